@@ -1,0 +1,1 @@
+"""Which structures could this be? The standardiser, local databases and PubChem."""

@@ -1,0 +1,2 @@
+class InputError(ValueError):
+    """Something the user can mend. The message is a whole sentence that names the cause."""

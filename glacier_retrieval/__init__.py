@@ -1,0 +1,3 @@
+"""Identify small molecules from MS/MS spectra."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from glacier_retrieval.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Queries -> candidates -> predicted spectra -> scores -> ranked hits."""

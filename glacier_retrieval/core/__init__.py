@@ -1,0 +1,1 @@
+"""Elements, adducts, collision energies and the packed-array records."""

@@ -1,0 +1,1 @@
+"""RDKit molecules and measured spectra -> packed arrays."""

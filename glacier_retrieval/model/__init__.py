@@ -1,0 +1,1 @@
+"""The GLACIER network and its file format. Start at `glacier.py`."""

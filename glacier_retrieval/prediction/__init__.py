@@ -1,0 +1,1 @@
+"""SMILES in, spectra out: batching, devices and worker processes."""

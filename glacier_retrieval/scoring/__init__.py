@@ -1,0 +1,1 @@
+"""Batched spectral similarities and rank metrics."""

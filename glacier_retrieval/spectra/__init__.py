@@ -1,0 +1,1 @@
+"""Query records, and the readers and writers of spectrum files."""

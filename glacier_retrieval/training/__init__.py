@@ -1,0 +1,1 @@
+"""Fragment labels, losses and the training loop. Needs packed arrays only."""
