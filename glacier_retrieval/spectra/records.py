@@ -1,0 +1,174 @@
+"""Split text into records of fields and peak lines.
+
+MGF, MSP, MAT, SIRIUS and MassBank files and plain peak lists differ only in what begins and ends a record. One
+parser knows all of those marks, so neither a wrong extension nor a damaged neighbour matters to a record.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from glacier_retrieval.spectra.keys import ID_FIELDS, MISSING, field_name
+from glacier_retrieval.spectra.peaks import MAX_PEAKS, TOO_MANY_PEAKS
+
+MAX_LINE_LENGTH = 1_000_000
+LONG_LINE = "\x00long line\n"  # stands for a line that was not read
+_MAX_PEAK_TEXT = 100 * MAX_PEAKS
+
+# A whole run of peak lines is one token, which keeps the Python loop short. Any other line is (key, separator, value).
+_PEAK_LINE = r"""[ \t"'(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""
+_TOKEN = re.compile(rf"((?:{_PEAK_LINE})++)|[ \t\ufeff]*+([#;!>].*+|[^=:\n]*+)([=:]?)(.*+)\n")
+
+
+@dataclass(slots=True)
+class Record:
+    line: int  # where its entry begins; the spectra of one MAT or SIRIUS entry share it
+    fields: dict[str, str] = field(default_factory=dict)
+    peak_runs: list[tuple[int, str]] = field(default_factory=list)  # (first line, text)
+    peak_characters: int = 0
+    section: tuple[str, ...] = ()  # the fields that the entry's other spectra do not share
+    heading: str = ""  # the last line of free text above the peaks
+    damage: str = ""
+    remark: str = ""
+    is_last: bool = False
+
+
+def split_records(chunks: Iterable[str]) -> Iterator[Record]:
+    """Each chunk of text must end at the end of a line."""
+    parser = _Parser()
+    for chunk in chunks:
+        parser.feed(chunk)
+        yield from parser.finished
+        parser.finished.clear()
+    parser.end_file()
+    yield from parser.finished
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.finished: list[Record] = []
+        self.record = Record(1)
+        self.line = 1
+        self.blank_line = 0  # the most recent one
+        self.file_fields: dict[str, str] = {}  # MGF allows defaults above the first record
+        self.in_ions = False  # between BEGIN IONS and END IONS
+        self.in_annotations = False  # MassBank's table of annotations looks like peaks
+
+    def feed(self, text: str) -> None:
+        for peaks, key, separator, value in _TOKEN.findall(text):
+            if peaks:
+                self._add_peaks(peaks)
+                self.line += peaks.count("\n")
+                continue
+            if not separator:
+                self._read_mark(key.rstrip())
+            elif (name := field_name(key)) or not self.in_ions:
+                self._read_field(name, value.strip())
+            self.line += 1
+
+    def end_file(self) -> None:
+        if self.in_ions:
+            self._damage(f"the file ends before the END IONS of line {self.record.line}, so it may be cut short")
+        self.record.is_last = True
+        self._finish()
+
+    def _add_peaks(self, text: str) -> None:
+        record = self.record
+        if self.in_annotations:
+            return
+        record.peak_characters += len(text)
+        if record.peak_characters > _MAX_PEAK_TEXT:
+            self._damage(f"line {record.line}: {TOO_MANY_PEAKS}")
+        else:
+            record.peak_runs.append((self.line, text))
+
+    def _read_field(self, name: str, value: str) -> None:
+        record = self.record
+        if name in ("subfield", "annotations", "peaks"):
+            self._read_massbank(name, value)
+        elif name == "section" and not self.in_ions:
+            self._begin_section({"ms_level": value})
+        else:
+            if (record.peak_runs or not self.in_ions) and self._begins_record(name):
+                self._finish()
+            if name and value not in MISSING:
+                self.record.fields.setdefault(name, value)
+
+    def _begins_record(self, name: str) -> bool:
+        fields = self.record.fields
+        if not self.record.peak_runs and fields.get("peak_count") != "0":
+            return name == "name" and name in fields
+        if self.in_ions:
+            return name in fields
+        return name in fields or name == "name" or self.blank_line == self.line - 1
+
+    def _read_massbank(self, name: str, value: str) -> None:
+        self.in_annotations = name == "annotations"
+        if name == "subfield":
+            key, _, value = value.partition(" ")
+            self._read_field(field_name(f"ac${key}") or field_name(f"ms${key}"), value.strip())
+
+    def _read_mark(self, text: str) -> None:
+        mark = text.upper()
+        if mark == "BEGIN IONS":
+            self._begin_ions()
+        elif mark in ("END IONS", "//"):
+            self._finish()
+            self.in_ions = self.in_annotations = False
+        elif not text.strip(',;"\t\x1a '):  # a spreadsheet fills blank lines with its separator
+            self.blank_line = self.line
+        elif text[0] == ">":
+            self._read_sirius(*re.split(r"[\s:=]+", text + " ", maxsplit=1))
+        elif text == LONG_LINE.rstrip():
+            self._damage(f"line {self.line} is longer than the limit of {MAX_LINE_LENGTH:,} characters")
+        elif text[0] not in "#;!/" and not self.in_annotations:
+            self._read_stray(text)
+
+    def _read_stray(self, text: str) -> None:
+        if not self.record.peak_runs:
+            self.record.heading = text
+        if self.record.peak_runs or self.record.fields or self.in_ions:
+            remark = f"line {self.line} is neither a field nor a peak and was left out: '{text[:40]}'"
+            self.record.remark = self.record.remark or remark
+
+    def _read_sirius(self, key: str, value: str) -> None:
+        key, value = key.lower(), value.strip()
+        if key in (">collision", ">energy"):
+            self._begin_section({"ms_level": "2", "energy": value})
+        elif key.startswith((">ms1", ">ms2")):
+            self._begin_section({"ms_level": key[3]})
+        else:
+            if key == ">compound":
+                self._finish()
+            if field_name(key) and value not in MISSING:
+                self.record.fields.setdefault(field_name(key), value)
+
+    def _begin_ions(self) -> None:
+        record = self.record
+        if self.in_ions:
+            record.remark = f"END IONS is missing above line {self.line}"
+        elif not record.peak_runs and "precursor" not in record.fields:
+            self.file_fields.update(item for item in record.fields.items() if item[0] not in ID_FIELDS)
+            record.fields = {}
+        self._finish()
+        self.in_ions = True
+
+    def _begin_section(self, fields: dict[str, str]) -> None:
+        """Another spectrum of the same entry, with the entry's fields."""
+        record = self.record
+        shared = {name: value for name, value in record.fields.items() if name not in record.section}
+        shared.pop("peak_count", None)
+        if record.peak_runs:
+            self._finish()
+        self.record = Record(record.line, shared | fields, section=tuple(fields))
+
+    def _damage(self, cause: str) -> None:
+        self.record.damage = self.record.damage or cause
+
+    def _finish(self) -> None:
+        record = self.record
+        if record.fields or record.peak_runs or record.damage or self.in_ions:
+            if self.file_fields:
+                record.fields = self.file_fields | record.fields
+            self.finished.append(record)
+        self.record = Record(self.line)
