@@ -8,11 +8,11 @@ from rdkit.Chem import rdinchi, rdMolDescriptors
 
 from candidates.charges import neutralise
 from candidates.errors import InputError
+from candidates.formulas import formula_mass, hill_formula
 from candidates.tautomers import Inchi, adjust, settle_hydrogens
 
 MAX_SMILES_LENGTH = 2000
 MAX_HEAVY_ATOMS = 500
-_ELECTRON_MASS = 0.00054857991
 _MAX_ROUNDS = 6
 # Isotopes, atom maps and stereo marks. Dropping them from the text spares RDKit all stereo perception.
 _LABELS = re.compile(r"(?<=\[)\d+|:\d+(?=\])|@(?:TH|AL|SP|TB|OH)\d+|[@/\\]")
@@ -110,13 +110,12 @@ def _describe(mol: Chem.RWMol) -> Structure:
     if not inchi.text:
         raise StructureError("The structure has no InChI.")
     Chem.SanitizeMol(mol)
-    charge = Chem.GetFormalCharge(mol)
+    formula = hill_formula(re.sub(r"[+-]\d*$", "", rdMolDescriptors.CalcMolFormula(mol)))
     return Structure(
         smiles=Chem.MolToSmiles(mol, isomericSmiles=False),
         inchikey=rdinchi.InchiToInchiKey(inchi.text),
-        formula=re.sub(r"[+-]\d*$", "", rdMolDescriptors.CalcMolFormula(mol)),
-        # Rounded, so that the order of summation leaves no trace and isomers weigh exactly the same.
-        mass=round(rdMolDescriptors.CalcExactMolWt(mol) + charge * _ELECTRON_MASS, 9),
-        charge=charge,
+        formula=formula,
+        mass=formula_mass(formula),
+        charge=Chem.GetFormalCharge(mol),
         heavy_atoms=mol.GetNumHeavyAtoms(),
     )
