@@ -1,7 +1,5 @@
 """Open a user's text file, whatever its compression and encoding."""
 
-import lzma
-import zlib
 from pathlib import Path
 from typing import TextIO
 
@@ -10,16 +8,17 @@ from xopen import xopen
 
 from candidates.errors import InputError
 
-# What reading raises when a file is forbidden, or its compressed data is damaged or cut short.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+_SAMPLE_BYTES = 1 << 20
 
 
 def open_text(path: str | Path) -> TextIO:
     try:
         with xopen(path, "rb", threads=0) as file:
-            sample = file.read(1 << 20)
-    except READ_ERRORS as error:
+            sample = file.read(_SAMPLE_BYTES)
+    except Exception as error:  # each decompressor has errors of its own, with no common base
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample.rstrip(bytes(range(0x80, 0x100)))  # it may end in the middle of a character
     match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None:
         raise InputError(f"{path} is not a text file.")

@@ -27,9 +27,28 @@ SUPPORTED_NAMES = (
     "[M-H-H2O]-",
     "[M-H-CO2]-",
 )
-_ABBREVIATIONS = {"FA": "CH2O2", "Hac": "C2H4O2", "HAc": "C2H4O2", "AcOH": "C2H4O2", "OAc": "C2H3O2", "ACN": "C2H3N"}
-_TERMS = r"(?P<molecules>[1-9]?)M(?P<terms>(?:[+-]\d{0,2}[A-Z][A-Za-z0-9]*)*)"
-_CHARGE = r"(?P<charge>[1-9]?[+-]|[+-][1-9]|\+{2,}|-{2,})?[*.•]?"
+_ABBREVIATIONS = {
+    "fa": "CH2O2",
+    "hac": "C2H4O2",
+    "hoac": "C2H4O2",
+    "acoh": "C2H4O2",
+    "oac": "C2H3O2",
+    "ac": "C2H3O2",
+    "acn": "C2H3N",
+    "mecn": "C2H3N",
+    "meoh": "CH4O",
+    "isoprop": "C3H8O",
+    "dmso": "C2H6OS",
+    "tfa": "C2HF3O2",
+    "na": "Na",
+    "cl": "Cl",
+    "br": "Br",
+}
+# The charge that a part brings along, for spellings such as M+2H that state none.
+_CARRIERS = {"H": 1, "Na": 1, "K": 1, "NH4": 1, "Cl": -1, "Br": -1}
+_TERMS = r"(?P<molecules>[1-9]?)[Mm](?P<terms>(?:[+-]\d{0,2}[A-Za-z][A-Za-z0-9]{0,20}+){0,8})"
+_CHARGE = r"[*.•]?(?P<charge>[1-9]?[+-]|[+-][1-9]|\+{2,9}|-{2,9})?[*.•]?"
+_SPELLINGS = (rf"[\[(]{_TERMS}[\])]{_CHARGE}", rf"\[{_TERMS}{_CHARGE}\]", _TERMS + _CHARGE)
 
 
 @dataclass(frozen=True)
@@ -59,19 +78,24 @@ class Adduct:
 
 
 def _read(text: str, polarity: int) -> Adduct:
-    spelling = re.sub(r"\s", "", text).replace("\N{MINUS SIGN}", "-").split("/")[0]
-    match = re.fullmatch(rf"\[{_TERMS}\][*.•]?{_CHARGE}", spelling) or re.fullmatch(_TERMS + _CHARGE, spelling)
+    """The charge is 0 if neither the spelling nor `polarity` gives one."""
+    spelling = re.sub(r"[\u2010-\u2014\u2212]", "-", re.sub(r"\s", "", text)).split("/")[0]
+    spelling = re.sub(r"(?<=[-+\d])\((\w+)\)", r"\1", spelling).replace("Cat", "M")  # NIST's name for a cation
+    match = next(filter(None, (re.fullmatch(pattern, spelling) for pattern in _SPELLINGS)), None)
     if not match:
         raise InputError(f"'{text}' is not an adduct; write it like [M+H]+.")
-    change = np.zeros(len(ELEMENTS), dtype=np.int64)
-    for sign, count, group in re.findall(r"([+-])(\d*)([A-Za-z0-9]+)", match["terms"]):
+    change, carried = np.zeros(len(ELEMENTS), dtype=np.int64), 0
+    for sign, digits, part in re.findall(r"([+-])(\d*)([A-Za-z0-9]+)", match["terms"]):
+        count = int(sign + (digits or "1"))
+        formula = _ABBREVIATIONS.get(part.lower(), part.upper() if part.islower() else part)
         try:
-            change += int(sign + (count or "1")) * parse_formula(_ABBREVIATIONS.get(group, group))
+            change += count * parse_formula(formula)
         except InputError:
-            raise InputError(f"The adduct '{text}' has the unknown part '{group}'.") from None
+            raise InputError(f"The adduct '{text}' has the unknown part '{part}'.") from None
+        carried += count * _CARRIERS.get(formula, 0)
     signs = match["charge"] or ""
-    charge = (signs.count("+") - signs.count("-")) * int(signs.strip("+-") or 1) or polarity
-    if charge < 0 and match["terms"] == "+FA":  # written for formate, not for the acid
+    charge = (signs.count("+") - signs.count("-")) * int(signs.strip("+-") or 1) or carried or polarity
+    if charge <= 0 and match["terms"].upper() == "+FA":  # written for formate, not for the acid
         change -= parse_formula("H")
     name = f"[{match['molecules']}M{match['terms']}]{abs(charge) if abs(charge) > 1 else ''}{'-+'[charge > 0]}"
     return Adduct(int(match["molecules"] or 1), tuple(change.tolist()), charge, name)
@@ -84,15 +108,15 @@ SUPPORTED = tuple(_read(name, 0) for name in SUPPORTED_NAMES)
 def parse_adduct(text: str, polarity: int = 0) -> Adduct:
     """Read any usual spelling. `polarity` serves one without a sign that its composition leaves open."""
     adduct = _read(text, 0)
+    if not adduct.charge and not any(adduct.change):
+        adduct = _read(text, polarity)
     for known in SUPPORTED:
         if known.change == adduct.change and adduct.charge in (0, known.charge):
             prefix = f"[{adduct.molecules}M" if adduct.molecules > 1 else "[M"
             return replace(known, molecules=adduct.molecules, name=known.name.replace("[M", prefix))
-    if adduct.charge:
-        return adduct
-    if not polarity:
+    if not (adduct.charge or polarity):
         raise InputError(f"The adduct '{text}' has no charge; write it like [M+H]+.")
-    return parse_adduct(_read(text, polarity).name)
+    return _read(text, polarity)
 
 
 def require_supported(adduct: Adduct) -> Adduct:

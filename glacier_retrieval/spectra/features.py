@@ -9,7 +9,7 @@ from glacier_retrieval.spectra.query import Query
 SAME_PRECURSOR_MZ = 0.1  # the spectra of one feature lie closer than this
 _TABLES = """
     CREATE TABLE features (id, entry, mz, unique_id, PRIMARY KEY (id, entry, mz)) WITHOUT ROWID;
-    CREATE TABLE surveys (file, id, record, mz, seconds, entry);
+    CREATE TABLE surveys (id, record, mz, seconds, entry);
 """
 
 
@@ -24,11 +24,12 @@ def separate_features(queries: Iterable[Query]) -> Iterator[Query]:
         seen = database.cursor()
         for query in queries:
             if query.ms_level == 1 and query.status == "skipped":
-                row = (query.file, query.feature_id, query.record, query.precursor_mz, query.retention_time_s)
-                seen.execute("INSERT INTO surveys VALUES (?, ?, ?, ?, ?, ?)", (*row, query.entry))
+                file = query.file
+                row = (query.feature_id, query.record, query.precursor_mz, query.retention_time_s, query.entry)
+                seen.execute("INSERT INTO surveys VALUES (?, ?, ?, ?, ?)", row)
             else:
                 yield _identify(query, seen)
-        for file, feature_id, record, mz, seconds, entry in database.execute("SELECT * FROM surveys"):
+        for feature_id, record, mz, seconds, entry in database.execute("SELECT * FROM surveys"):
             query = Query(file, feature_id, record, mz, retention_time_s=seconds, ms_level=1, entry=entry)
             if not _has_row(query, seen):
                 query.reject("skipped", "only an MS1 spectrum; ranking needs an MS2 spectrum")

@@ -10,13 +10,12 @@ from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.core.energies import parse_energy, parse_instrument, read_energy
 from glacier_retrieval.spectra.ions import adduct_in_name, read_ion
 from glacier_retrieval.spectra.keys import ID_FIELDS, fields_in_comment
-from glacier_retrieval.spectra.peaks import usable_peaks
+from glacier_retrieval.spectra.peaks import NO_PEAKS, usable_peaks
 from glacier_retrieval.spectra.query import Query
 
-NO_PEAKS = np.empty((0, 2))
 NCE_INSTRUMENTS = ("orbitrap", "iontrap")  # on these, an energy without a unit is normalised
-_NUMBER = r"(\d++(?:[.,]\d*+)?|\.\d++)([eE][-+]?\d{1,2})?"
-_PRECURSOR = re.compile(rf"\+?(?:(\d),(?=\d{{3}}\.))?{_NUMBER}(?![\w.])")
+_NUMBER = r"(\d{1,9}+(?:[.,]\d*+)?|\.\d++)([eE][-+]?\d{1,2})?"
+_PRECURSOR = re.compile(rf"\+?(?:(\d)[.,](?=\d{{3}}[.,]\d))?{_NUMBER}(?![\w.])")
 _TIME = re.compile(rf"(?:PT)?{_NUMBER}(?:\s*-\s*{_NUMBER})?\s*([a-zA-Z]?)")
 _FORMULA = re.compile(r"\[?((?:[A-Z][a-z]?\d{0,4})++)\]?\d?[+-]?")
 
@@ -35,7 +34,7 @@ def make_query(
         fault = f"{place}: {error}"
     precursor_mz, charge = _read_precursor(get("precursor", ""))
     adduct = get("adduct") or get("ion_type") or adduct_in_name(get("name") or get("compound_name", ""))
-    ion = read_ion(adduct, get("ion_mode", ""), charge or get("charge", ""))
+    ion = read_ion(adduct[:80], get("ion_mode", ""), charge or get("charge", ""))
     feature_id, names_feature = _read_id(fields)
     energy = _energy_text(fields)
     instrument = parse_instrument(
@@ -100,7 +99,7 @@ def _number(digits: str, exponent: str | None) -> float:
 def _read_precursor(text: str) -> tuple[float | None, str]:
     """The m/z, and the charge that PEPMASS may give after the intensity."""
     match = _PRECURSOR.match(text)
-    if not match or match.end() > 40:
+    if not match:
         return None, ""
     words = text.split()
     charge = words[2] if len(words) == 3 and len(words[2]) < 4 else ""

@@ -9,7 +9,7 @@ from candidates.errors import InputError
 from glacier_retrieval.core.adducts import Adduct, parse_adduct
 
 MODES = {1: "positive", -1: "negative"}
-_LIKE_AN_ADDUCT = re.compile(r"[\[(]?\d?M\s*[-+\])]")
+_LIKE_AN_ADDUCT = re.compile(r"[\[(]?\d?M\s*(\]|[-+](?!\d+$))")
 
 
 class Ion(NamedTuple):

@@ -3,12 +3,12 @@
 import re
 from functools import lru_cache
 
-# Spellings are in lower case, without spaces or punctuation. ">" marks SIRIUS and "$" MassBank.
+# Spellings are in lower case, without spaces or most punctuation. ">" marks SIRIUS and "$" MassBank.
 _SPELLINGS = {
     "identifier": "identifier",
     "feature_id": "featureid >featureid",
     "peak_id": "peakid alignmentid",
-    "accession": "spectrumid accession db",
+    "accession": "spectrumid accession db#",
     "scans": "scans scan scannumber",
     "name": "name >compound",
     "title": "title",
@@ -54,7 +54,7 @@ def field_name(key: str) -> str:
     """Our name for a file's key, or "" if the engine has no use for it."""
     if key in ("RETENTION_TIME", "retention_time"):  # the spelling of matchms, which counts in seconds
         return "seconds"
-    return _FIELDS.get(re.sub(r"[^a-z0-9>$]", "", key.lower()), "")
+    return _FIELDS.get(re.sub(r"[^a-z0-9>$#]", "", key.lower()), "")
 
 
 def fields_in_comment(comment: str) -> dict[str, str]:

@@ -18,19 +18,23 @@ if TYPE_CHECKING:
 
 def read_matchms(spectra: Iterable["Spectrum"]) -> Iterator[Query]:
     """Read spectra as the records of one file: repeated ids are told apart, and MS1 spectra dropped."""
-    return separate_features(from_matchms(spectrum, position) for position, spectrum in enumerate(spectra, 1))
+    return separate_features(_as_query(spectrum, position) for position, spectrum in enumerate(spectra, 1))
 
 
 def from_matchms(spectrum: "Spectrum", position: int) -> Query:
-    """One spectrum, the `position`-th of its kind. Its id is as stated; `read_matchms` makes ids unique."""
+    """One spectrum by itself, with its id as stated. Of many, only `read_matchms` keeps the features apart."""
+    query = _as_query(spectrum, position)
+    query.feature_id = query.feature_id or f"record {position}"
+    return query
+
+
+def _as_query(spectrum: "Spectrum", position: int) -> Query:
     fields: dict[str, str] = {}
     for key, value in spectrum.metadata.items():
         if (text := _as_text(value)) not in MISSING:
             fields.setdefault(field_name(key), text)
     peaks = np.column_stack([spectrum.peaks.mz, spectrum.peaks.intensities]).astype(np.float64)
-    query = make_query(fields, peaks, "", position, position, f"spectrum {position}")
-    query.feature_id = query.feature_id or f"record {position}"
-    return query
+    return make_query(fields, peaks, "", position, position, f"spectrum {position}")
 
 
 def to_matchms(predicted: PredictedSpectrum) -> "Spectrum":

@@ -7,16 +7,18 @@ parser knows all of those marks, so neither a wrong extension nor a damaged neig
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from glacier_retrieval.spectra.keys import ID_FIELDS, MISSING, field_name
 from glacier_retrieval.spectra.peaks import MAX_PEAKS, TOO_MANY_PEAKS
 
 MAX_LINE_LENGTH = 1_000_000
-LONG_LINE = "\x00long line\n"  # stands for a line that was not read
 _MAX_PEAK_TEXT = 100 * MAX_PEAKS
+_MAX_REMARKS = 3
+_FILE_FIELDS = ("charge", "ion_mode", "adduct", "energy", "nce", "instrument", "instrument_type", "activation")
 
 # A whole run of peak lines is one token, which keeps the Python loop short. Any other line is (key, separator, value).
-_PEAK_LINE = r"""[ \t"'(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""
+_PEAK_LINE = r"""[ \t"(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""
 _TOKEN = re.compile(rf"((?:{_PEAK_LINE})++)|[ \t\ufeff]*+([#;!>].*+|[^=:\n]*+)([=:]?)(.*+)\n")
 
 
@@ -26,22 +28,38 @@ class Record:
     fields: dict[str, str] = field(default_factory=dict)
     peak_runs: list[tuple[int, str]] = field(default_factory=list)  # (first line, text)
     peak_characters: int = 0
-    section: tuple[str, ...] = ()  # the fields that the entry's other spectra do not share
+    section: set[str] = field(default_factory=set)  # the fields that the entry's other spectra do not share
     heading: str = ""  # the last line of free text above the peaks
     damage: str = ""
-    remark: str = ""
+    remarks: tuple[str, ...] = ()
     is_last: bool = False
 
 
 def split_records(chunks: Iterable[str]) -> Iterator[Record]:
-    """Each chunk of text must end at the end of a line."""
     parser = _Parser()
-    for chunk in chunks:
-        parser.feed(chunk)
+    for text in _whole_lines(chunks):
+        if text is None:
+            parser.skip_long_line()
+        else:
+            parser.feed(text)
         yield from parser.finished
         parser.finished.clear()
     parser.end_file()
     yield from parser.finished
+
+
+def _whole_lines(chunks: Iterable[str]) -> Iterator[str | None]:
+    """Text that ends where a line ends, or None for a line over the limit, which is never held whole."""
+    begun = ""
+    for chunk in chain(chunks, ["\n"]):
+        rest, newline, chunk = chunk.partition("\n")
+        if len(begun) <= MAX_LINE_LENGTH:
+            begun += rest
+        if newline:
+            end = chunk.rfind("\n") + 1
+            yield begun + newline if len(begun) <= MAX_LINE_LENGTH else None
+            yield chunk[:end]
+            begun = chunk[end:]
 
 
 class _Parser:
@@ -65,6 +83,10 @@ class _Parser:
             elif (name := field_name(key)) or not self.in_ions:
                 self._read_field(name, value.strip())
             self.line += 1
+
+    def skip_long_line(self) -> None:
+        self._damage(f"line {self.line} is longer than the limit of {MAX_LINE_LENGTH:,} characters")
+        self.line += 1
 
     def end_file(self) -> None:
         if self.in_ions:
@@ -95,12 +117,16 @@ class _Parser:
                 self.record.fields.setdefault(name, value)
 
     def _begins_record(self, name: str) -> bool:
+        """MSP has no mark for that, and the blank line between its records may be missing or doubled."""
         fields = self.record.fields
-        if not self.record.peak_runs and fields.get("peak_count") != "0":
-            return name == "name" and name in fields
         if self.in_ions:
             return name in fields
-        return name in fields or name == "name" or self.blank_line == self.line - 1
+        after_blank = self.blank_line == self.line - 1
+        if self.record.peak_runs:
+            return after_blank or name in fields or name == "name"
+        if after_blank and ("peak_count" in fields or (name in fields and name in ID_FIELDS)):
+            return True
+        return name == "name" and name in fields
 
     def _read_massbank(self, name: str, value: str) -> None:
         self.in_annotations = name == "annotations"
@@ -114,22 +140,21 @@ class _Parser:
             self._begin_ions()
         elif mark in ("END IONS", "//"):
             self._finish()
-            self.in_ions = self.in_annotations = False
+            self.in_ions = False
         elif not text.strip(',;"\t\x1a '):  # a spreadsheet fills blank lines with its separator
             self.blank_line = self.line
         elif text[0] == ">":
             self._read_sirius(*re.split(r"[\s:=]+", text + " ", maxsplit=1))
-        elif text == LONG_LINE.rstrip():
-            self._damage(f"line {self.line} is longer than the limit of {MAX_LINE_LENGTH:,} characters")
         elif text[0] not in "#;!/" and not self.in_annotations:
             self._read_stray(text)
 
     def _read_stray(self, text: str) -> None:
-        if not self.record.peak_runs:
-            self.record.heading = text
-        if self.record.peak_runs or self.record.fields or self.in_ions:
-            remark = f"line {self.line} is neither a field nor a peak and was left out: '{text[:40]}'"
-            self.record.remark = self.record.remark or remark
+        record = self.record
+        if not record.peak_runs:
+            record.heading = text
+        is_title = not (record.peak_runs or record.fields or self.in_ions or text[-1].isdigit())
+        if not is_title and len(record.remarks) < _MAX_REMARKS:
+            record.remarks += (f"line {self.line} is neither a field nor a peak and was left out: '{text[:40]}'",)
 
     def _read_sirius(self, key: str, value: str) -> None:
         key, value = key.lower(), value.strip()
@@ -146,21 +171,23 @@ class _Parser:
     def _begin_ions(self) -> None:
         record = self.record
         if self.in_ions:
-            record.remark = f"END IONS is missing above line {self.line}"
+            record.remarks += (f"END IONS is missing above line {self.line}",)
         elif not record.peak_runs and "precursor" not in record.fields:
-            self.file_fields.update(item for item in record.fields.items() if item[0] not in ID_FIELDS)
+            self.file_fields.update(item for item in record.fields.items() if item[0] in _FILE_FIELDS)
             record.fields = {}
         self._finish()
         self.in_ions = True
 
     def _begin_section(self, fields: dict[str, str]) -> None:
         """Another spectrum of the same entry, with the entry's fields."""
-        record = self.record
-        shared = {name: value for name, value in record.fields.items() if name not in record.section}
-        shared.pop("peak_count", None)
-        if record.peak_runs:
+        previous = self.record
+        if previous.peak_runs:
+            shared = {name: value for name, value in previous.fields.items() if name not in previous.section}
             self._finish()
-        self.record = Record(record.line, shared | fields, section=tuple(fields))
+            self.record = Record(previous.line, shared)
+        self.record.fields.pop("peak_count", None)
+        self.record.fields |= fields
+        self.record.section |= fields.keys()
 
     def _damage(self, cause: str) -> None:
         self.record.damage = self.record.damage or cause
@@ -172,3 +199,4 @@ class _Parser:
                 record.fields = self.file_fields | record.fields
             self.finished.append(record)
         self.record = Record(self.line)
+        self.in_annotations = False

@@ -14,8 +14,8 @@ from xml.etree.ElementTree import Element, XMLPullParser
 import numpy as np
 
 from candidates.errors import InputError
-from glacier_retrieval.spectra.fields import NO_PEAKS
-from glacier_retrieval.spectra.peaks import MAX_PEAKS, TOO_MANY_PEAKS
+from glacier_retrieval.core.energies import parse_instrument
+from glacier_retrieval.spectra.peaks import MAX_PEAKS, NO_PEAKS, TOO_MANY_PEAKS
 
 Terms = dict[str, dict[str, str]]  # the attributes of each cvParam, by accession
 
@@ -51,27 +51,23 @@ def read_scans(chunks: Iterable[str]) -> Iterator[Scan]:
 
 def _elements(chunks: Iterable[str]) -> Iterator[tuple[int, Element]]:
     """Each complete scan with its position, and what describes the instrument. The tree is pruned as it grows."""
-    ancestors: list[Element] = []
-    positions: list[int] = []  # mzXML nests an MS2 scan in its MS1 scan
-    count = 0
+    opened: list[tuple[int, Element]] = []  # a stack, as mzXML nests an MS2 scan in its MS1 scan
+    scans = 0
     for event, element in _events(chunks):
         if event == "start":
             element.tag = element.tag.rpartition("}")[2]
-            ancestors.append(element)
-        else:
-            ancestors.pop()
-        is_scan = element.tag == "spectrum" or (element.tag == "scan" and "num" in element.attrib)
-        if event == "start":
-            if is_scan:
-                count += 1
-                positions.append(count)
-        elif is_scan or element.tag in ("chromatogram", "offset"):
-            if is_scan:
-                yield positions.pop(), element
-            if ancestors:
-                ancestors[-1].remove(element)
-        elif element.tag in ("referenceableParamGroup", "instrumentConfiguration", "msInstrument"):
-            yield 0, element
+            scans += _is_scan(element)
+            opened.append((scans, element))
+            continue
+        position, _ = opened.pop()
+        if _is_scan(element) or element.tag in ("referenceableParamGroup", "instrumentConfiguration", "msInstrument"):
+            yield position, element
+        if opened and (_is_scan(element) or element.tag in ("chromatogram", "offset")):
+            opened[-1][1].remove(element)
+
+
+def _is_scan(element: Element) -> bool:
+    return element.tag == "spectrum" or (element.tag == "scan" and "num" in element.attrib)
 
 
 def _events(chunks: Iterable[str]) -> Iterator[Any]:
@@ -139,6 +135,8 @@ class _Run:
         yield self._scan(position, scan, fields, scan.get("filterLine", ""), scan.get("centroided") == "0")
 
     def _scan(self, position: int, element: Element, fields: dict[str, str], thermo_filter: str, profile: bool) -> Scan:
+        if parse_instrument(self.instrument) == "unknown":
+            del fields["activation"]  # any beam-type collision counts as HCD here, and would imply an Orbitrap
         # On a hybrid instrument, only the filter line tells which analyser read this scan.
         fields["instrument"] = f"{self.instrument} {' '.join(re.findall('[IF]TMS|hcd|cid', thermo_filter))}"
         if "ITMS" in thermo_filter:

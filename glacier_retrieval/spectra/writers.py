@@ -108,8 +108,8 @@ def _name(spectrum: PredictedSpectrum, number: int) -> str:
 
 @cache
 def _comment(model: str) -> str:
-    model = _one_line(model).replace('"', "'")[:_LONGEST_NAME]
-    return f'"origin=predicted in silico by glacier-retrieval" "model={model}" "collision energy unit=eV"'
+    model = re.sub("[\"'=]", "_", _ascii(_one_line(model)))[:_LONGEST_NAME]
+    return f'"origin=predicted in silico by glacier-retrieval" "collision energy unit=eV" "model={model}"'
 
 
 def _one_line(text: str) -> str:
