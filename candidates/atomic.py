@@ -29,5 +29,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 
 def refuse_overwriting(output: str | Path, inputs: Iterable[str | Path]) -> None:
-    if Path(output).exists() and any(Path(path).exists() and Path(path).samefile(output) for path in inputs):
-        raise InputError(f"{output} is also an input; choose another output.")
+    target = Path(output).resolve()
+    for path in map(Path, inputs):
+        if path.resolve() == target or (path.exists() and target.exists() and path.samefile(target)):
+            raise InputError(f"Writing {output} would overwrite {path}; choose another output.")

@@ -1,13 +1,19 @@
 """Take off every charge that adding or removing protons can. All molecules here are in Kekulé form."""
 
+from itertools import pairwise
+
 from rdkit import Chem
 
 from candidates.tautomers import Inchi, adjust, matching_atoms, shift_bonds
 
 _pattern = Chem.MolFromSmarts
 _CHARGED = _pattern("[!+0]")
-_SEPARATED_OXIDE = _pattern("[#16,#15,#34,#33;+,+2]-[#8,#16,#7;-]")
-_DIAZONIUM_YLIDE = _pattern("[#6,#7;-]-[#7+]#[#7]")
+# Chains along which a negative charge moves from the first atom to the last, and the bond orders that result.
+_SPELLINGS = (
+    (_pattern("[#8,#16,#7;-]-[#16,#15,#34,#33;+,+2]"), (2,)),  # sulfoxide, phosphine oxide
+    (_pattern("[#6,#7;-]-[#7+]#[#7]"), (2, 2)),  # diazo group, azide
+    (_pattern("[#8-]-[#6]=[#6]-[#7+]#[#7]"), (2, 1, 2, 2)),  # diazo ketone
+)
 _PROTONATED = _pattern("[#7,#8,#15,#16;+;!H0;!$(*=*~[-]);!$(*(=*)~[-])]")
 _ANION = _pattern("[#6,#7,#8,#9,#16,#17,#34,#35,#53;-;!$(*~[+,+2,+3])]")
 _OXIDE = _pattern("[#8-]")
@@ -17,7 +23,7 @@ _AMIDINIUM = _pattern("[#7,#8,#16;+0;!H0]~[#6]~[$([#7+;X3]),$([#8+]);!$(*~[#8])]
 _ACIDS = tuple(map(_pattern, ("[OH]-[#7+]", "[OH]-[#16]=O", "[OH]-[#15]=O", "[OH]-[#6]=O")))
 
 
-def neutralise(mol: Chem.RWMol) -> None:
+def neutralise(mol: Chem.Mol) -> None:
     """A permanent cation keeps its charge, unless it has an acid group: then it becomes the inner salt."""
     if not mol.HasSubstructMatch(_CHARGED):
         return
@@ -32,20 +38,16 @@ def neutralise(mol: Chem.RWMol) -> None:
         _balance(mol, charge, anions)
 
 
-def _respell(mol: Chem.RWMol) -> None:
-    """Write sulfoxides and phosphine oxides with a double bond, and azides and diazo groups with two."""
-    while match := mol.GetSubstructMatch(_SEPARATED_OXIDE):
-        mol.GetBondBetweenAtoms(*match).SetBondType(Chem.BondType.DOUBLE)
-        adjust(mol.GetAtomWithIdx(match[0]), charge=-1)
-        adjust(mol.GetAtomWithIdx(match[1]), charge=1)
-    while match := mol.GetSubstructMatch(_DIAZONIUM_YLIDE):
-        mol.GetBondBetweenAtoms(*match[:2]).SetBondType(Chem.BondType.DOUBLE)
-        mol.GetBondBetweenAtoms(*match[1:]).SetBondType(Chem.BondType.DOUBLE)
-        adjust(mol.GetAtomWithIdx(match[0]), charge=1)
-        adjust(mol.GetAtomWithIdx(match[2]), charge=-1)
+def _respell(mol: Chem.Mol) -> None:
+    for pattern, bonds in _SPELLINGS:
+        while match := mol.GetSubstructMatch(pattern):
+            for pair, order in zip(pairwise(match), bonds, strict=True):
+                mol.GetBondBetweenAtoms(*pair).SetBondType(Chem.BondType.values[order])
+            adjust(mol.GetAtomWithIdx(match[0]), charge=1)
+            adjust(mol.GetAtomWithIdx(match[-1]), charge=-1)
 
 
-def _cancel_conjugated_charges(mol: Chem.RWMol) -> None:
+def _cancel_conjugated_charges(mol: Chem.Mol) -> None:
     """Mend ions that are only a resonance form of a neutral molecule, or of a protonated amidine or amide."""
     for anion in matching_atoms(mol, _ANION):
         if onium := shift_bonds(anion, [atom.GetIdx() for atom in matching_atoms(mol, _ONIUM)]):
@@ -59,7 +61,7 @@ def _cancel_conjugated_charges(mol: Chem.RWMol) -> None:
             adjust(onium, charge=-1)
 
 
-def _balance(mol: Chem.RWMol, charge: int, former_anions: list[Chem.Atom]) -> None:
+def _balance(mol: Chem.Mol, charge: int, former_anions: list[Chem.Atom]) -> None:
     """Offset what charge is left: at the strongest acids, then where the input had it, as in a mesoionic ring."""
     sites = [*(matching_atoms(mol, acid) for acid in _ACIDS), former_anions]
     if charge < 0:

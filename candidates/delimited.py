@@ -51,7 +51,7 @@ def file_format(path: str | Path) -> str:
 
 
 def read_lines(path: str | Path) -> Iterator[str]:
-    with _reading(path), open_text(path) as file:
+    with reading(path), open_text(path) as file:
         yield from file
 
 
@@ -67,7 +67,8 @@ def find_column(names: tuple[str, ...], spellings: tuple[str, ...]) -> str | Non
 
 
 @contextmanager
-def _reading(path: str | Path) -> Iterator[None]:
+def reading(path: str | Path) -> Iterator[None]:
+    """Turn a failure to decompress or decode `path` into a sentence for the user."""
     try:
         yield
     except (InputError, FileNotFoundError, PermissionError, IsADirectoryError):
@@ -101,7 +102,7 @@ def _best_header(path: str | Path, headers: Sequence[Sequence[str]], required: A
 
 
 def _read_parquet(path: str | Path, required: Aliases) -> Rows:
-    with _reading(path), xopen(path, "rb", threads=0) as file:
+    with reading(path), xopen(path, "rb", threads=0) as file:
         compressed = Path(path).suffix.lower() in _COMPRESSIONS
         table = pq.ParquetFile(io.BytesIO(file.read()) if compressed else file, buffer_size=1 << 20, pre_buffer=False)
         _, names = _best_header(path, [table.schema_arrow.names], required)
@@ -129,9 +130,10 @@ def _read_text(path: str | Path, required: Aliases) -> Rows:
     readings.sort(key=lambda reading: (reading[0], -len(reading[1])))
     position, names = _best_header(path, [_trimmed(cells) for _, cells, _ in readings], required)
     header_line, header, delimiter = readings[position]
+    blank_row = {name: "" for name, title in zip(names, header, strict=False) if title}  # a margin is no column
     for line, cells in _records(chain(head, lines), delimiter):
         if line > header_line and cells != header:
-            row = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
+            row = blank_row | {name: cell for name, cell in zip(names, cells, strict=False) if cell}
             if any(surplus := cells[len(names) :]):
                 row[SURPLUS] = delimiter.join(surplus)
             yield line, row

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from candidates.candidate import Candidate, popularity
 from candidates.parallel import batched, parallel_map
-from candidates.standardise import Structure, StructureError
+from candidates.standardise import Structure, standardise_all
 from candidates.tables import StructureRow
 
 MAX_REJECTIONS_KEPT = 100_000
@@ -92,16 +92,15 @@ def standardise_rows(file: str, rows: Iterable[StructureRow], tally: Tally) -> I
 
 def _standardise_chunk(rows: list[StructureRow]) -> tuple[list[Entry], list[tuple[StructureRow, str]], dict[str, None]]:
     entries, failures = [], []
-    for row in rows:
-        try:
-            entries.append(to_entry(row))
-        except StructureError as error:
-            failures.append((row, str(error)))
+    for row, outcome in zip(rows, standardise_all(row.smiles for row in rows), strict=True):
+        if isinstance(outcome, Structure):
+            entries.append(to_entry(row, outcome))
+        else:
+            failures.append((row, row.problem or str(outcome)))
     return entries, failures, dict.fromkeys(column for row in rows for column in row.extra)
 
 
-def to_entry(row: StructureRow) -> Entry:
-    structure = row.structure()
+def to_entry(row: StructureRow, structure: Structure) -> Entry:
     count = popularity(row.extra)
     return Entry(
         mass=structure.mass,
@@ -113,7 +112,7 @@ def to_entry(row: StructureRow) -> Entry:
         database_id=row.database_id,
         name=row.name,
         smiles=structure.smiles,
-        extra=json.dumps(row.extra, sort_keys=True),
+        extra=json.dumps(row.extra, sort_keys=True) if row.extra else "{}",
         formula=structure.formula,
         charge=structure.charge,
         heavy_atoms=structure.heavy_atoms,

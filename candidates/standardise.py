@@ -1,7 +1,9 @@
 """The one standardiser, through which every structure enters."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdinchi, rdMolDescriptors
@@ -9,7 +11,8 @@ from rdkit.Chem import rdinchi, rdMolDescriptors
 from candidates.charges import neutralise
 from candidates.errors import InputError
 from candidates.formulas import formula_mass, hill_formula
-from candidates.tautomers import Inchi, adjust, settle_hydrogens
+from candidates.parallel import batched
+from candidates.tautomers import Inchi, adjust, matching_atoms, settle_hydrogens
 
 MAX_SMILES_LENGTH = 2000
 MAX_HEAVY_ATOMS = 500
@@ -17,8 +20,16 @@ _MAX_ROUNDS = 6
 # Isotopes, atom maps and stereo marks. Dropping them from the text spares RDKit all stereo perception.
 _LABELS = re.compile(r"(?<=\[)\d+|:\d+(?=\])|@(?:TH|AL|SP|TB|OH)\d+|[@/\\]")
 _CARBON = Chem.MolFromSmarts("[#6]")
+_RING_HYDROGEN = Chem.MolFromSmarts("[!#6;!H0;R]")
 _SALT_BOND = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba;+0;!$([Mg]~[#6,#7])]-[#7,#8,#16;+0]")
-_ALL_BUT_AROMATICITY = Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETAROMATICITY
+_KEKULE_FORM = (
+    Chem.SANITIZE_CLEANUP
+    | Chem.SANITIZE_CLEANUP_ORGANOMETALLICS
+    | Chem.SANITIZE_PROPERTIES
+    | Chem.SANITIZE_SYMMRINGS
+    | Chem.SANITIZE_KEKULIZE
+    | Chem.SANITIZE_FINDRADICALS
+)
 
 
 class StructureError(InputError):
@@ -45,13 +56,32 @@ def standardise(smiles: str) -> Structure:
     A permanent cation with an acid group, such as carnitine, becomes its inner salt. The ion that is
     written [M]+ for the cation is therefore [M+H]+ of the result, whose charge is 0.
     """
-    text = _plain_text(smiles)
+    [outcome] = standardise_all([smiles])
+    if isinstance(outcome, StructureError):
+        raise outcome
+    return outcome
+
+
+def standardise_all(smiles: Iterable[str]) -> list[Structure | StructureError]:
+    """Standardise many, returning errors in place of raising them."""
+    outcomes: list[Structure | StructureError] = []
     with rdBase.BlockLogs():
-        try:
-            structures = [_describe(component) for component in _largest_components(_parse(text))]
-        except Chem.MolSanitizeException as error:
-            raise StructureError(f"The SMILES is not a valid molecule ({str(error).rstrip('.')}).") from None
-    return max(structures, key=lambda structure: (structure.mass, structure.smiles))
+        # Each step is a large body of code. Running it on a batch keeps it in the processor's cache: a fifth faster.
+        for batch in batched(smiles, 64):
+            states: list[Any] = batch
+            for step in (_plain_text, _components, _identify, _heaviest):
+                states = [_attempt(step, state) for state in states]
+            outcomes += states
+    return outcomes
+
+
+def _attempt(step: Callable[[Any], Any], state: Any) -> Any:
+    try:
+        return state if isinstance(state, StructureError) else step(state)
+    except StructureError as error:
+        return error
+    except Chem.MolSanitizeException as error:
+        return StructureError(f"The SMILES is not a valid molecule ({str(error).rstrip('.')}).")
 
 
 def _plain_text(smiles: str) -> str:
@@ -68,39 +98,48 @@ def _plain_text(smiles: str) -> str:
     return _LABELS.sub("", text)
 
 
-def _parse(text: str) -> Chem.RWMol:
-    """Read a SMILES into Kekulé form, with hydrogens as counts and salts taken apart."""
+def _parse(text: str) -> Chem.Mol:
+    """Read a SMILES into Kekulé form, with hydrogens as counts."""
     mol = Chem.MolFromSmiles(text, sanitize=False)
     if mol is None or not mol.GetNumAtoms():
         raise StructureError("The SMILES cannot be parsed.")
-    if mol.GetNumHeavyAtoms() > MAX_HEAVY_ATOMS:
+    if not (heavy_atoms := mol.GetNumHeavyAtoms()):
+        raise StructureError("The structure has no atom but hydrogen.")
+    if heavy_atoms > MAX_HEAVY_ATOMS:
         raise StructureError(f"The structure has more than {MAX_HEAVY_ATOMS} heavy atoms.")
-    if mol.GetNumAtoms() > mol.GetNumHeavyAtoms():
-        Chem.SanitizeMol(mol, _ALL_BUT_AROMATICITY)
+    if mol.GetNumAtoms() > heavy_atoms:
+        Chem.SanitizeMol(mol, _KEKULE_FORM)
         mol = Chem.RemoveAllHs(mol, sanitize=False)
-    mol = Chem.RWMol(mol)
-    Chem.SanitizeMol(mol, _ALL_BUT_AROMATICITY)
-    for metal, ligand in mol.GetSubstructMatches(_SALT_BOND):
-        mol.RemoveBond(metal, ligand)
-        adjust(mol.GetAtomWithIdx(metal), charge=1)
-        adjust(mol.GetAtomWithIdx(ligand), charge=-1)
+    Chem.SanitizeMol(mol, _KEKULE_FORM)
     return mol
 
 
-def _largest_components(mol: Chem.RWMol) -> list[Chem.RWMol]:
-    if not mol.GetNumHeavyAtoms():
-        raise StructureError("The structure has no atom but hydrogen.")
-    if len(Chem.GetMolFrags(mol)) == 1:
+def _components(text: str) -> list[Chem.Mol]:
+    """The largest organic component, or all that tie for it."""
+    mol = _parse(text)
+    salt_bonds = mol.GetSubstructMatches(_SALT_BOND) if "[" in text else ()
+    if "." not in text and not salt_bonds:
         return [mol]
-    components = [Chem.RWMol(component) for component in Chem.GetMolFrags(mol, asMols=True, sanitizeFrags=False)]
+    mol = Chem.RWMol(mol)
+    for metal, ligand in salt_bonds:
+        mol.RemoveBond(metal, ligand)
+        adjust(mol.GetAtomWithIdx(metal), charge=1)
+        adjust(mol.GetAtomWithIdx(ligand), charge=-1)
+    components = Chem.GetMolFrags(mol, asMols=True, sanitizeFrags=False)
     sizes = [(component.HasSubstructMatch(_CARBON), component.GetNumHeavyAtoms()) for component in components]
-    largest = [component for component, size in zip(components, sizes, strict=True) if size == max(sizes)]
+    greatest = max(sizes)
+    largest = [component for component, size in zip(components, sizes, strict=True) if size == greatest]
     for component in largest:
-        Chem.SanitizeMol(component, _ALL_BUT_AROMATICITY)
+        Chem.SanitizeMol(component, _KEKULE_FORM)
     return largest
 
 
-def _describe(mol: Chem.RWMol) -> Structure:
+def _identify(components: list[Chem.Mol]) -> list[tuple[Chem.Mol, str]]:
+    """Bring each component into its standard form, and give its InChI."""
+    return [(mol, _settle(mol)) for mol in components]
+
+
+def _settle(mol: Chem.Mol) -> str:
     neutralise(mol)
     inchi = Inchi.of(mol)
     for _ in range(_MAX_ROUNDS):
@@ -109,11 +148,21 @@ def _describe(mol: Chem.RWMol) -> Structure:
         inchi = Inchi.of(mol)
     if not inchi.text:
         raise StructureError("The structure has no InChI.")
-    Chem.SanitizeMol(mol)
+    return inchi.text
+
+
+def _heaviest(components: list[tuple[Chem.Mol, str]]) -> Structure:
+    return max((_describe(*component) for component in components), key=lambda found: (found.mass, found.smiles))
+
+
+def _describe(mol: Chem.Mol, inchi: str) -> Structure:
+    for atom in matching_atoms(mol, _RING_HYDROGEN):
+        adjust(atom)  # pins the hydrogen, which an aromatic atom would otherwise lose
+    Chem.SetAromaticity(mol)
     formula = hill_formula(re.sub(r"[+-]\d*$", "", rdMolDescriptors.CalcMolFormula(mol)))
     return Structure(
         smiles=Chem.MolToSmiles(mol, isomericSmiles=False),
-        inchikey=rdinchi.InchiToInchiKey(inchi.text),
+        inchikey=rdinchi.InchiToInchiKey(inchi),
         formula=formula,
         mass=formula_mass(formula),
         charge=Chem.GetFormalCharge(mol),

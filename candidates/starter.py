@@ -92,7 +92,8 @@ def _to_row(number: int) -> StructureRow:
 
 @cache
 def _entry(number: int) -> Entry | None:
+    row = _to_row(number)
     try:
-        return to_entry(_to_row(number))
+        return to_entry(row, row.structure())
     except StructureError:
         return None

@@ -8,6 +8,7 @@ All molecules here are in Kekulé form.
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from rdkit import Chem
@@ -25,23 +26,28 @@ _TERTIARY_AMINE = Chem.MolFromSmarts("[#7+0;D3;X3;!$(*-*=[O,S])]")
 @dataclass(frozen=True)
 class Inchi:
     text: str
-    order: list[int]  # atom indices in InChI's canonical order
+    auxiliary: str
 
     @classmethod
     def of(cls, mol: Chem.Mol) -> "Inchi":
         text, _, _, _, auxiliary = rdinchi.MolToInchi(mol, "-SNon")
+        return cls(text, auxiliary)
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The atom indices in InChI's canonical order."""
         # InChI splits a metal complex into its ligands, and each counts from one; these are left as drawn.
-        numbering = None if "." in text else _NUMBERING.search(auxiliary)
-        return cls(text, [int(number) - 1 for number in numbering[1].split(",")] if numbering else [])
+        numbering = None if "." in self.text else _NUMBERING.search(self.auxiliary)
+        return [int(number) - 1 for number in numbering[1].split(",")] if numbering else []
 
     @property
     def mobile_groups(self) -> list[list[int]]:
         """For each set of mobile hydrogens, the atoms that can hold them, in canonical order."""
-        groups = _MOBILE_GROUP.findall(self.text) if self.order else []
-        return [[self.order[int(number) - 1] for number in group.split(",")] for group in groups]
+        groups = _MOBILE_GROUP.findall(self.text)
+        return [[self.order[int(number) - 1] for number in group.split(",")] for group in groups if self.order]
 
 
-def settle_hydrogens(mol: Chem.RWMol, inchi: Inchi) -> bool:
+def settle_hydrogens(mol: Chem.Mol, inchi: Inchi) -> bool:
     """Move mobile hydrogens, and a delocalised charge, to their usual atoms. Says whether anything moved."""
     moved = False
     for group in [*inchi.mobile_groups, *_hidden_groups(mol, inchi)]:
@@ -62,11 +68,11 @@ def _hidden_groups(mol: Chem.Mol, inchi: Inchi) -> list[list[int]]:
 
 
 def _is_plain(atoms: Sequence[Chem.Atom]) -> bool:
-    """An amide or an oxo acid as it is usually drawn: the common case, in which there is nothing to do."""
+    """An amide, urea, imide or oxo acid as it is usually drawn: the common case, with nothing to do."""
     oxygens = [atom for atom in atoms if atom.GetAtomicNum() == 8]
     if len(oxygens) == len(atoms):
         return len({atom.GetNeighbors()[0].GetIdx() for atom in oxygens}) == 1
-    return len(oxygens) == len(atoms) - 1 and not any(atom.GetTotalNumHs() for atom in oxygens)
+    return all(atom.GetTotalDegree() == (3 if atom.GetAtomicNum() == 7 else 1) for atom in atoms)
 
 
 def _reluctance(atom: Chem.Atom) -> tuple[int, ...]:
@@ -98,7 +104,7 @@ def _improve(atoms: Sequence[Chem.Atom]) -> bool:
     return False
 
 
-def _settle_charge(mol: Chem.RWMol, inchi: Inchi) -> bool:
+def _settle_charge(mol: Chem.Mol, inchi: Inchi) -> bool:
     """Choose one of the resonance forms of an imidazolium or a cyanine."""
     if "/q" not in inchi.text or not inchi.order:
         return False

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,7 +37,7 @@ def write_table(path: str | Path, columns: Mapping[str, type], rows: Iterable[Se
 
 
 def write_delimited(
-    file: TextIO, columns: Mapping[str, type], rows: Iterable[Sequence[Any]], delimiter: str = "\t"
+    file: IO[str], columns: Mapping[str, type], rows: Iterable[Sequence[Any]], delimiter: str = "\t"
 ) -> None:
     writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(_as_text, columns))
