@@ -1,0 +1,117 @@
+"""A whole training run: epochs, the time budget, validation and resuming."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from candidates.errors import InputError
+from candidates.progress import Progress, no_progress
+from glacier_retrieval.core.packed import Example
+from glacier_retrieval.model.checkpoint import TrainedModel, save_model
+from glacier_retrieval.model.glacier import Glacier
+from glacier_retrieval.training.batches import Lesson, similar_sizes
+from glacier_retrieval.training.config import Recipe
+from glacier_retrieval.training.trainer import Trainer, load_checkpoint
+
+CHECKPOINT_SECONDS = 120
+
+
+@dataclass
+class RunState:
+    run: str  # a digest of the data and settings
+    step: int = 0
+    seconds: float = 0.0
+    progress: float = 0.0  # the share of the epochs or of the time budget that is used, whichever is more
+    best_loss: float = math.inf
+    stale_epochs: int = 0
+
+
+def train(
+    examples: Sequence[Example],
+    output: str | Path,
+    recipe: Recipe,
+    device: torch.device,
+    *,
+    init: TrainedModel | None = None,
+    minutes: float | None = None,
+    progress: Progress = no_progress,
+    report: Callable[[str], None] = lambda line: None,
+) -> None:
+    """Write the model with the best validation loss to `output`. The same call resumes an interrupted run."""
+    recipe = replace(recipe, model=init.network.config) if init else recipe
+    config, checkpoint = recipe.training, Path(f"{output}.checkpoint")
+    torch.manual_seed(config.seed)
+    trainer = Trainer(init.network if init else Glacier(recipe.model), recipe, device)
+    state = _start(trainer, checkpoint, _digest(examples, recipe, init), report)
+    training, validation = _lessons(examples, recipe, progress)
+    skeletons = frozenset(lesson.example.skeleton for lesson in training).union(init.skeletons if init else ())
+    per_epoch = math.ceil(len(training) / config.ions_per_step)
+    started, saved_at = time.monotonic() - state.seconds, state.seconds
+    while state.progress < 1 and state.stale_epochs < (config.patience or math.inf):
+        epoch, done = divmod(state.step, per_epoch)
+        steps, losses = (
+            similar_sizes(training, config.ions_per_step, np.random.default_rng([config.seed, 0, epoch])),
+            [],
+        )
+        for lessons in steps[done:]:
+            if state.seconds - saved_at > CHECKPOINT_SECONDS:
+                trainer.save(checkpoint, asdict(state))
+                saved_at = state.seconds
+            losses.append(trainer.step(lessons, state.step, state.progress))
+            if not math.isfinite(losses[-1]):
+                raise InputError("Training diverged; delete the checkpoint and lower the learning rates.")
+            state.step, state.seconds = state.step + 1, time.monotonic() - started
+            state.progress = max(state.step / (per_epoch * config.epochs), state.seconds / 60 / (minutes or math.inf))
+            progress("Training", min(int(1000 * state.progress), 1000), 1000)
+            if state.progress >= 1:
+                break
+        figures = trainer.validate(validation)
+        shown = "".join(f", val {name} {value:.4f}" for name, value in figures.items())
+        report(f"Epoch {epoch + 1}, {state.seconds / 60:.1f} min: loss {np.mean(losses):.4f}{shown}")
+        state.stale_epochs += 1
+        if not figures or figures["loss"] < state.best_loss:
+            state.best_loss, state.stale_epochs = figures.get("loss", math.inf), 0
+            record = {"config": asdict(config), "steps": state.step, "validation": figures}
+            save_model(output, trainer.network, skeletons, record)
+        trainer.save(checkpoint, asdict(state))
+    checkpoint.unlink()
+
+
+def _start(trainer: Trainer, checkpoint: Path, run: str, report: Callable[[str], None]) -> RunState:
+    if not checkpoint.exists():
+        return RunState(run)
+    arrays, facts = load_checkpoint(checkpoint)
+    if facts["run"] != run:
+        raise InputError(f"{checkpoint} is from a run with other data or settings; delete it or choose another output.")
+    trainer.restore(arrays)
+    report(f"Resuming at step {facts['step']}.")
+    return RunState(**facts)
+
+
+def _lessons(examples: Sequence[Example], recipe: Recipe, progress: Progress) -> tuple[list[Lesson], list[Lesson]]:
+    """The train and val folds, labelled. An ion of which no peak can be explained teaches nothing."""
+    lessons = []
+    for example in examples:
+        lessons.append(Lesson.of(example, recipe.model))
+        progress("Labelling", len(lessons), len(examples))
+    training = [lesson for lesson in lessons if lesson.example.fold == "train" and len(lesson.labels.fragments)]
+    if not training:
+        raise InputError("No training spectrum has a peak that its structure explains; check structures and adducts.")
+    return training, [lesson for lesson in lessons if lesson.example.fold == "val"]
+
+
+def _digest(examples: Sequence[Example], recipe: Recipe, init: TrainedModel | None) -> str:
+    digest = hashlib.sha256(f"{recipe}{init and init.sha256}".encode())
+    for example in examples:
+        digest.update(f"{example.skeleton}{example.ion.adduct}{example.fold}".encode())
+        for measurement in example.measurements:
+            digest.update(
+                measurement.mz.tobytes() + measurement.intensity.tobytes() + repr(measurement.condition).encode()
+            )
+    return digest.hexdigest()
