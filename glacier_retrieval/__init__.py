@@ -1,3 +1,29 @@
-"""Identify small molecules from MS/MS spectra."""
+"""Identify small molecules from MS/MS spectra.
+
+Names are imported on first use, so that `--help` is instant and training needs neither RDKit nor matchms.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from candidates.errors import InputError
+    from glacier_retrieval.annotation.api import annotate
+    from glacier_retrieval.prediction.predictor import Predictor
+    from glacier_retrieval.spectra.reading import read_queries
 
 __version__ = "0.1.0"
+__all__ = ["InputError", "Predictor", "annotate", "read_queries"]
+
+_HOMES = {
+    "InputError": "candidates.errors",
+    "Predictor": "glacier_retrieval.prediction.predictor",
+    "annotate": "glacier_retrieval.annotation.api",
+    "read_queries": "glacier_retrieval.spectra.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'glacier_retrieval' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

@@ -4,6 +4,8 @@ import click
 
 from candidates.errors import InputError
 from glacier_retrieval import __version__
+from glacier_retrieval.cli import annotate, candidates, db, predict, train
+from glacier_retrieval.cli.process import tune_process
 
 
 class Commands(click.Group):
@@ -22,3 +24,8 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Identify small molecules from MS/MS spectra."""
+    tune_process()
+
+
+for command in (annotate.annotate, predict.predict, candidates.candidates, db.db, train.pack, train.train):
+    main.add_command(command)

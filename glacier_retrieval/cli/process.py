@@ -1,0 +1,18 @@
+"""Process-wide settings, which a command may choose but a library must not."""
+
+import ctypes
+import os
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # of mallopt(3)
+
+
+def tune_process() -> None:
+    # oneDNN compiles a kernel for every shape, and molecules come in more shapes than its caches hold by default.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
+    if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
+        # Keep freed tensors in the heap. Handing them back costs a page fault for every page of the next batch.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_TRIM_THRESHOLD, 512 << 20)

@@ -1,0 +1,86 @@
+"""`glacier pack` and `glacier train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from candidates.atomic import refuse_overwriting
+from candidates.errors import InputError
+from glacier_retrieval.cli.console import progress_bar, say
+from glacier_retrieval.cli.options import FILE, device_option
+
+if TYPE_CHECKING:
+    from glacier_retrieval.core.packed import Example
+
+
+@click.command()
+@click.argument("spectra", nargs=-1, required=True, type=FILE)
+@click.option("-o", "--output", type=FILE, required=True)
+def pack(spectra: tuple[Path, ...], output: Path) -> None:
+    """Pack annotated SPECTRA (MassSpecGym-style tables, MGF or MSP) for training on a machine without RDKit."""
+    from glacier_retrieval.core.packed import save_examples
+
+    refuse_overwriting(output, spectra)
+    save_examples(output, _examples(spectra))
+
+
+@click.command()
+@click.argument("spectra", nargs=-1, required=True, type=FILE, metavar="SPECTRA_OR_PACKED...")
+@click.option("-o", "--output", type=FILE, required=True, help="The model file. The same command resumes a run.")
+@click.option("--config", help="default, paper, finetune (the default with --init) or a TOML file.")
+@click.option("--init", help="Fine-tune this model file, or `default` for the shipped weights.")
+@click.option("--epochs", type=click.IntRange(1), help="In place of the configuration's.")
+@click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Shorten the schedule to fit this time.")
+@click.option("--seed", type=click.IntRange(0, 2**32), help="In place of the configuration's.")
+@device_option
+def train(
+    spectra: tuple[Path, ...],
+    output: Path,
+    config: str | None,
+    init: str | None,
+    minutes: float | None,
+    device: str,
+    **changes: int | None,
+) -> None:
+    """Train a model on the train fold, validating on the val fold."""
+    from glacier_retrieval.model.checkpoint import DEFAULT_WEIGHTS, load_model
+    from glacier_retrieval.model.devices import choose_device
+    from glacier_retrieval.training import loop
+    from glacier_retrieval.training.config import load_recipe
+
+    init_path = DEFAULT_WEIGHTS if init == "default" else init
+    refuse_overwriting(output, filter(None, [*spectra, init_path, config]))
+    base = "finetune" if init else "default"
+    recipe = load_recipe(config or base, base)
+    given = {name: value for name, value in changes.items() if value is not None}
+    recipe = replace(recipe, training=replace(recipe.training, **given))  # type: ignore[arg-type]
+    start, where = load_model(init_path) if init_path else None, choose_device(device)
+    examples = _examples(spectra)
+    with progress_bar() as progress:
+        loop.train(examples, output, recipe, where, init=start, minutes=minutes, progress=progress, report=say)
+    say(f"Model written to {output}.")
+
+
+def _examples(paths: tuple[Path, ...]) -> list["Example"]:
+    from glacier_retrieval.core.packed import load_examples
+    from glacier_retrieval.core.storage import is_safetensors
+
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"{path} does not exist.")
+    if any(map(is_safetensors, paths)):
+        if len(paths) > 1:
+            raise InputError("Give one packed file, or spectrum files; to combine data sets, pack them together.")
+        examples = load_examples(paths[0])
+    else:
+        from glacier_retrieval.featurize.examples import read_examples
+
+        with progress_bar() as progress:
+            examples = read_examples(paths, say, progress)
+    for fold in ("train", "val"):
+        members = [example for example in examples if example.fold == fold]
+        count, molecules = sum(len(e.measurements) for e in members), len({e.skeleton for e in members})
+        say(f"{fold}: {count:,} spectra of {len(members):,} ions of {molecules:,} molecules.")
+    return examples
