@@ -20,7 +20,7 @@ _OXIDE = _pattern("[#8-]")
 _ONIUM = _pattern("[#7,#8,#16;+;!$(*~[-])]=*")
 _AMIDINIUM = _pattern("[#7,#8,#16;+0;!H0]~[#6]~[$([#7+;X3]),$([#8+]);!$(*~[#8])]")
 # Strongest first. An N-hydroxy cation is a protonated N-oxide.
-_ACIDS = tuple(map(_pattern, ("[OH]-[#7+]", "[OH]-[#16]=O", "[OH]-[#15]=O", "[OH]-[#6]=O")))
+_ACIDS = tuple(map(_pattern, ("[OH]-[#7+]", "[OH]-[#16+0]=O", "[OH]-[#15+0]=O", "[OH]-[#6]=O")))
 
 
 def neutralise(mol: Chem.Mol) -> None:

@@ -20,6 +20,7 @@ _MAX_ROUNDS = 6
 # Isotopes, atom maps and stereo marks. Dropping them from the text spares RDKit all stereo perception.
 _LABELS = re.compile(r"(?<=\[)\d+|:\d+(?=\])|@(?:TH|AL|SP|TB|OH)\d+|[@/\\]")
 _CARBON = Chem.MolFromSmarts("[#6]")
+_BRIDGING_HYDROGEN = Chem.MolFromSmarts("*~[#1]~*")
 _RING_HYDROGEN = Chem.MolFromSmarts("[!#6;!H0;R]")
 _SALT_BOND = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba;+0;!$([Mg]~[#6,#7])]-[#7,#8,#16;+0]")
 _KEKULE_FORM = (
@@ -80,8 +81,9 @@ def _attempt(step: Callable[[Any], Any], state: Any) -> Any:
         return state if isinstance(state, StructureError) else step(state)
     except StructureError as error:
         return error
-    except Chem.MolSanitizeException as error:
-        return StructureError(f"The SMILES is not a valid molecule ({str(error).rstrip('.')}).")
+    except (Chem.MolSanitizeException, RuntimeError) as error:  # the latter for a broken invariant of RDKit's
+        detail = str(error).partition("\n")[0].rstrip(".")
+        return StructureError(f"The SMILES is not a valid molecule ({detail}).")
 
 
 def _plain_text(smiles: str) -> str:
@@ -108,6 +110,8 @@ def _parse(text: str) -> Chem.Mol:
     if heavy_atoms > MAX_HEAVY_ATOMS:
         raise StructureError(f"The structure has more than {MAX_HEAVY_ATOMS} heavy atoms.")
     if mol.GetNumAtoms() > heavy_atoms:
+        if mol.HasSubstructMatch(_BRIDGING_HYDROGEN):
+            raise StructureError("The structure has a hydrogen atom with several bonds.")
         Chem.SanitizeMol(mol, _KEKULE_FORM)
         mol = Chem.RemoveAllHs(mol, sanitize=False)
     Chem.SanitizeMol(mol, _KEKULE_FORM)

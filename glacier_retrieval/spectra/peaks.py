@@ -1,6 +1,7 @@
 """Turn peak lines into arrays, however their numbers are written and separated."""
 
 import re
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +12,7 @@ NO_PEAKS = np.empty((0, 2))
 MAX_PEAKS = 100_000
 TOO_MANY_PEAKS = f"the spectrum is over the limit of {MAX_PEAKS:,} peaks; export centroided data"
 
-# Two plain columns, as nearly all files have, are converted in one call. The rest is read line by line.
-_PLAIN_LINES = re.compile(r"(?:[0-9]++\.?+[0-9]*+[ \t]++[0-9]++\.?+[0-9]*+(?:[eE][-+]?[0-9]++)?+[ \t]*+\n)++")
+_TAB_TO_SPACE = bytes.maketrans(b"\t", b" ")
 _NUMBER = re.compile(r"[-+]?(?:[.,]?\d(?:[\d.,]|e[-+]?\d)*+|nan|inf)", re.IGNORECASE)
 _SEPARATOR = re.compile(r'[\s;:|"()]++|,(?!\d)|(?<="),')
 _QUOTED_ANNOTATION = re.compile(r'(\d[\s,]++[\d.,eE+-]{1,30}+)\s++"[^"]*+"?')
@@ -27,10 +27,12 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?")
 def parse_peaks(runs: list[tuple[int, str]], declared: int | None, heading: str) -> tuple[np.ndarray, tuple[str, ...]]:
     """Read runs of lines, each with the number of its first line: [peaks, 2], and remarks."""
     whole = "".join([text for _, text in runs])
-    if len(whole) > MAX_PEAKS and whole.count("\n") > MAX_PEAKS:
+    lines = whole.count("\n")
+    if lines > MAX_PEAKS:
         raise InputError(f"line {runs[0][0]}: {TOO_MANY_PEAKS}")
-    if not heading and _PLAIN_LINES.fullmatch(whole):
-        return np.fromstring(whole, sep=" ").reshape(-1, 2), ()
+    if not heading and _has_two_plain_columns(whole, lines):  # as nearly all files have: one call converts them
+        with suppress(ValueError):
+            return np.array(whole.split(), dtype=np.float64).reshape(lines, 2), ()
     rows = []
     for first, text in runs:
         for number, line in enumerate(text.split("\n")[:-1], first):
@@ -60,6 +62,11 @@ def usable_peaks(peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[str, 
         peaks = peaks[kept]
     ordered = peaks.T.take(peaks[:, 0].argsort(kind="stable"), axis=1)
     return ordered[0], ordered[1], remarks
+
+
+def _has_two_plain_columns(text: str, lines: int) -> bool:
+    """Without its numbers, each line must be a single gap."""
+    return text.encode().replace(b" \n", b"\n").translate(_TAB_TO_SPACE, b"0123456789.eE+-") == b" \n" * lines
 
 
 def _read_line(line: str) -> list[list[float]]:

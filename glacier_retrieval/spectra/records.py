@@ -18,7 +18,7 @@ _MAX_REMARKS = 3
 _FILE_FIELDS = ("charge", "ion_mode", "adduct", "energy", "nce", "instrument", "instrument_type", "activation")
 
 # A whole run of peak lines is one token, which keeps the Python loop short. Any other line is (key, separator, value).
-_PEAK_LINE = r"""[ \t"(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""
+_PEAK_LINE = r"""[0-9]++\..*+\n|[ \t"(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""  # the usual kind first, for speed
 _TOKEN = re.compile(rf"((?:{_PEAK_LINE})++)|[ \t\ufeff]*+([#;!>].*+|[^=:\n]*+)([=:]?)(.*+)\n")
 
 

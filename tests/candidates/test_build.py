@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from candidates import build, store
+from candidates import build, merging, parallel, store
 from candidates.build import build_database
 from candidates.errors import InputError
 from candidates.standardise import standardise
@@ -56,6 +56,14 @@ def test_formula_look_ups_equal_a_plain_scan(small_groups):
         assert [found.structure for found in small_groups.by_formula(formula, charge)] == expected
 
 
+def test_workers_build_the_same_database(small_groups, tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel.loky, "cpu_count", lambda: 2)
+    monkeypatch.setattr(merging, "_CHUNK", 10)
+    database, tally = built(tmp_path, "\n".join(["smiles", *SMILES, "C1"]))
+    assert list(database) == list(small_groups)
+    assert [rejection.row for rejection in tally.rejections] == [len(SMILES) + 2]
+
+
 def test_merges_and_reports_whatever_the_row_order(tmp_path):
     rows = ["C[C@H](N)C(=O)O,D-alanine,100,3", "CC(N)C(=O)O,alanine,99,3", "CC(N)C(=O)O.Cl,its salt,1,50", "*C,R,2,"]
     fingerprints = set()
@@ -93,7 +101,7 @@ def test_a_database_can_be_an_input_but_not_its_own(tmp_path):
 def test_a_killed_build_leaves_nothing_that_looks_whole(tmp_path):
     script = """
 import os, signal, sys
-from candidates import build, store
+from candidates import build, merging, parallel, store
 store.ROWS_PER_GROUP = 2
 def kill(stage, done, total):
     if stage.startswith("Merging"):

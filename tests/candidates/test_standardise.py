@@ -94,6 +94,7 @@ def test_caffeine_and_choline():
         ("c1cccc1", "kekulize"),
         ("C(C)(C)(C)(C)C", "valence"),
         ("[H+]", "hydrogen"),
+        ("C[H-]CC", "several bonds"),
         ("C" * 501, "500 heavy atoms"),
         ("C" * 2001, "2000 characters"),
     ],
