@@ -34,9 +34,7 @@ class FragmentEncoder(nn.Module):
         self.pooling = CutPooling(config.width, config.width)
         facts = 2 * (len(steps) + len(ELEMENTS)) + MAX_BROKEN_BONDS + 1
         self.formula_embedding = nn.Linear(facts, config.width, bias=False)
-        self.mix = FeedForward(config)
-        self.attentions = nn.ModuleList(Attention(config, config.fragment_heads) for _ in range(config.fragment_layers))
-        self.feed_forwards = nn.ModuleList(FeedForward(config) for _ in range(config.fragment_layers - 1))
+        self.layers = nn.ModuleList(FragmentLayer(config) for _ in range(config.fragment_layers))
         self.norm = nn.LayerNorm(config.width)
 
     def forward(self, encoding: Encoding, ions: IonBatch, fragments: Tensor, formulas: Tensor) -> Tensor:
@@ -46,13 +44,23 @@ class FragmentEncoder(nn.Module):
         counts = torch.stack([formulas, ions.formula[:, None] - formulas], 2).to(pooled.dtype)  # [B, F, 2, E]
         steps = (counts @ self.step_element - self.step_count.to(pooled.dtype)).clamp_(0, 1)
         facts = [steps.flatten(2), counts.log1p().flatten(2), one_hot(broken, MAX_BROKEN_BONDS + 1).to(pooled.dtype)]
-        tokens = self.mix(pooled + self.formula_embedding(torch.cat(facts, -1)))
+        tokens = pooled + self.formula_embedding(torch.cat(facts, -1))
         padding = padding_bias(fragments.any(-1), tokens.dtype)
-        for index, attention in enumerate(self.attentions):
-            tokens = attention(tokens, padding)
-            if index < len(self.feed_forwards):
-                tokens = self.feed_forwards[index](tokens)
+        for layer in self.layers:
+            tokens = layer(tokens, padding)
         return self.norm(tokens)
+
+
+class FragmentLayer(nn.Module):
+    """Each fragment by itself, then attention among the fragments."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.feed_forward = FeedForward(config)
+        self.attention = Attention(config, config.fragment_heads)
+
+    def forward(self, tokens: Tensor, padding: Tensor) -> Tensor:
+        return self.attention(self.feed_forward(tokens), padding)
 
 
 class IntensityHead(nn.Module):

@@ -12,7 +12,7 @@ from glacier_retrieval.model.config import ModelConfig
 @dataclass(frozen=True)
 class TrainingConfig:
     seed: int = 0
-    epochs: int = 30
+    epochs: int = 32
     patience: int = 0  # stop after this many epochs without a better validation loss; 0 never stops
     ions_per_step: int = 32
     spectra_per_ion: int = 3
@@ -105,8 +105,8 @@ def load_recipe(name_or_file: str | Path, base: str = "default") -> Recipe:
     if settings or str(base) not in RECIPES or not (isinstance(model, dict) and isinstance(training, dict)):
         raise InputError(f"{name_or_file} may hold only base (one of {', '.join(RECIPES)}), [model] and [training].")
     recipe = Recipe(_changed(RECIPES[base].model, model), _changed(RECIPES[base].training, training))
-    if recipe.model.width % recipe.model.heads:
-        raise InputError("The setting 'width' must be a multiple of 'heads'.")
+    if recipe.model.width % recipe.model.heads or recipe.model.width % recipe.model.fragment_heads:
+        raise InputError("The setting 'width' must be a multiple of 'heads' and of 'fragment_heads'.")
     return recipe
 
 
