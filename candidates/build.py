@@ -10,7 +10,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from candidates.atomic import atomic_path, refuse_overwriting
+from candidates.atomic import atomic_path, check_output
 from candidates.errors import InputError
 from candidates.merging import Entry, Tally, merge, standardise_rows
 from candidates.parallel import batched
@@ -27,7 +27,7 @@ Inputs = Mapping[str, Iterable[StructureRow]]  # rows by the name of their file
 
 def build_database(paths: Sequence[str | Path], output: str | Path, progress: Progress = no_progress) -> Tally:
     """Build a database from structure files. `output` appears only once it is complete."""
-    refuse_overwriting(output, paths)
+    check_output(output, paths)
     for path in paths:
         Path(path).stat()  # a misspelt last file should not wait for the others
     return build_from_rows({str(path): read_structures(path) for path in paths}, output, {}, progress)

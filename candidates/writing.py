@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,15 +25,32 @@ def write_table(path: str | Path, columns: Mapping[str, type], rows: Iterable[Se
 
     The extensions .csv and .parquet choose those formats; the default is tab-separated.
     """
-    suffix = Path(path).suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise InputError(f"Cannot write a table as {suffix}; name the output .tsv, .csv or .parquet.")
+    suffix = table_format(path)
     with atomic_path(path) as scratch:
         if suffix == ".parquet":
             _write_parquet(scratch, columns, rows)
         else:
             with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 write_delimited(file, columns, rows, "," if suffix == ".csv" else "\t")
+
+
+def table_format(path: str | Path) -> str:
+    """The extension, unless it promises a format that is not written."""
+    suffix = Path(path).suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"Cannot write a table as {suffix}; name the output .tsv, .csv or .parquet.")
+    return suffix
+
+
+def further_columns(fixed: Collection[str], further: Iterable[str]) -> dict[str, str]:
+    """The name in a table of each of a database's own columns, clear of the fixed ones."""
+    names: dict[str, str] = {}
+    for column in further:
+        name = column
+        while name in fixed or name in names.values():
+            name = f"db_{name}"
+        names[column] = name
+    return names
 
 
 def write_delimited(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from candidates.candidate import SourceUnavailable
 from candidates.progress import Progress
+from candidates.writing import further_columns
 from glacier_retrieval.annotation.features import Feature, Features
 from glacier_retrieval.annotation.journal import Journal
 from glacier_retrieval.annotation.matching import Block, fit_block
 from glacier_retrieval.annotation.settings import Settings
 from glacier_retrieval.annotation.shortlists import Entry, Search, Shortlist
-from glacier_retrieval.annotation.table import COLUMNS, Row, feature_rows, further_columns
+from glacier_retrieval.annotation.table import COLUMNS, Row, feature_rows
 from glacier_retrieval.prediction.engine import Engine
 
 # A block ends once it is worth a round of prediction and the next feature shares none of its ions.
@@ -25,7 +26,7 @@ class Run:
         self, features: Features, search: Search, engine: Engine, settings: Settings, journal: Path | None = None
     ) -> None:
         self.features, self.search, self.engine, self.settings = features, search, engine, settings
-        self.columns = COLUMNS | dict.fromkeys(further_columns(search.columns).values(), str)
+        self.columns = COLUMNS | dict.fromkeys(further_columns(COLUMNS, search.columns).values(), str)
         self.statuses = Counter[str]()  # of features
         self.resumed = self.unanswered = 0  # features taken from the journal; features whose database was unreachable
         self._journal = Journal(journal, f"{settings} {search.fingerprint} {engine.model.sha256} {engine.device.type}")

@@ -1,11 +1,12 @@
 """The result table: one row a hit, and at least one for every feature."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from candidates.candidate import log_prior
+from candidates.writing import further_columns
 from glacier_retrieval.annotation.features import Feature
 from glacier_retrieval.annotation.matching import Fit
 from glacier_retrieval.annotation.settings import Settings
@@ -24,17 +25,6 @@ SCORE_DIGITS = 9
 TEMPERATURES = {"likelihood": 0.2, "entropy": 0.04, "cosine": 0.07}
 
 Row = dict[str, Any]  # an absent key is an empty cell
-
-
-def further_columns(columns: Sequence[str]) -> dict[str, str]:
-    """The name in the table of each of a database's own columns, clear of the fixed ones."""
-    names: dict[str, str] = {}
-    for column in columns:
-        name = column
-        while name in COLUMNS or name in names.values():
-            name = f"db_{name}"
-        names[column] = name
-    return names
 
 
 def feature_rows(
@@ -78,7 +68,7 @@ def _head(feature: Feature, status: str, notes: list[str]) -> Row:
 def _hit(feature: Feature, entry: Entry, measures: np.ndarray) -> Row:
     candidate, structure = entry.candidate, entry.candidate.structure
     _, cosine, entropy, explained, matched = measures.tolist()
-    names = further_columns(tuple(candidate.extra))
+    names = further_columns(COLUMNS, candidate.extra)
     return {
         "cosine": round(cosine, 4),
         "entropy": round(entropy, 4),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from candidates.atomic import refuse_overwriting
+from candidates.atomic import check_output
 from glacier_retrieval.cli.console import progress_bar, say
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def candidates(
     from glacier_retrieval.core.adducts import parse_adduct
 
     if output:
-        refuse_overwriting(output, databases)
+        check_output(output, databases)
     ion = None if adduct is None else parse_adduct(adduct)
     formula = None if formula is None else hill_formula(formula)
     with progress_bar() as progress:
@@ -78,13 +78,9 @@ def _by_mass(source: "Source", measured: float, adduct: "Adduct | None", ppm: fl
 
 
 def _write(matches: Iterable[Match], extra_columns: tuple[str, ...], output: Path | None) -> None:
-    from candidates.writing import write_delimited, write_table
+    from candidates.writing import further_columns, write_delimited, write_table
 
-    columns = dict(_COLUMNS)
-    for column in extra_columns:
-        while column in columns:
-            column = f"db_{column}"
-        columns[column] = str
+    columns = _COLUMNS | dict.fromkeys(further_columns(_COLUMNS, extra_columns).values(), str)
     rows = (_row(*match, extra_columns) for match in matches)
     if output:
         write_table(output, columns, rows)

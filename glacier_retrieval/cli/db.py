@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from candidates.atomic import refuse_overwriting
+from candidates.atomic import check_output
 from candidates.cache import FETCHABLE, database_path
 from candidates.errors import InputError
 from glacier_retrieval.cli.console import progress_bar, say
@@ -32,7 +32,7 @@ def build(structures: tuple[Path, ...], output: Path, rejected: Path | None) -> 
     from candidates.writing import write_table
 
     if rejected:
-        refuse_overwriting(rejected, [*structures, output])
+        check_output(rejected, [*structures, output])
     with progress_bar() as progress:
         tally = build_database(structures, output, progress)
     _report(tally, output)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from candidates.atomic import refuse_overwriting
+from candidates.atomic import check_output
 from candidates.errors import InputError
 from glacier_retrieval.cli.console import progress_bar, say
 from glacier_retrieval.cli.options import FILE, device_option, instrument_option, model_option
@@ -40,7 +40,7 @@ def predict(
 ) -> None:
     """Predict the spectra of SMILES, or of the structures in SMI, CSV, TSV, SDF or Parquet files."""
     files = [text for text in structures if _is_file(text)]
-    refuse_overwriting(output, [*files, *filter(None, [model])])
+    check_output(output, [*files, *filter(None, [model])])
     from glacier_retrieval.prediction.predictor import Predictor, Rejection
     from glacier_retrieval.spectra.writers import write_spectra
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from candidates.atomic import refuse_overwriting
+from candidates.atomic import check_output
 from candidates.errors import InputError
 from glacier_retrieval.cli.console import progress_bar, say
 from glacier_retrieval.cli.options import FILE, device_option
@@ -22,7 +22,7 @@ def pack(spectra: tuple[Path, ...], output: Path) -> None:
     """Pack annotated SPECTRA (MassSpecGym-style tables, MGF or MSP) for training on a machine without RDKit."""
     from glacier_retrieval.core.packed import save_examples
 
-    refuse_overwriting(output, spectra)
+    check_output(output, spectra)
     save_examples(output, _examples(spectra))
 
 
@@ -51,7 +51,7 @@ def train(
     from glacier_retrieval.training.config import load_recipe
 
     init_path = DEFAULT_WEIGHTS if init == "default" else init
-    refuse_overwriting(output, filter(None, [*spectra, init_path, config]))
+    check_output(output, filter(None, [*spectra, init_path, config]))
     base = "finetune" if init else "default"
     recipe = load_recipe(config or base, base)
     given = {name: value for name, value in changes.items() if value is not None}
