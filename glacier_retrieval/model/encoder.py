@@ -46,7 +46,9 @@ class Encoder(nn.Module):
             tokens = layer(tokens, bonds, source, target, bias)
         tokens = self.norm(tokens)
         as_source, as_target = self.bond_ends(tokens).chunk(2, -1)
-        return Encoding(tokens[:, :1], tokens[:, 1:], (source @ as_source + target @ as_target + bonds).relu())
+        bonds = (source @ as_source + target @ as_target + bonds).relu()
+        # Linear layers round differently on a strided view, which would make a result depend on the batch's size.
+        return Encoding(tokens[:, :1].contiguous(), tokens[:, 1:].contiguous(), bonds)
 
 
 class EncoderLayer(nn.Module):
