@@ -1,6 +1,7 @@
 """What a look-up returns, and what every source of candidates offers."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +14,8 @@ from candidates.formulas import formula_mass, hill_formula
 from candidates.standardise import Structure
 
 # Literature and patent counts as PubChemLite, PubChem's API and PubChem's CSV export name them.
-_COUNT_COLUMNS = ("pubmed_count", "literature_count", "patent_count", "pclidcnt", "gpidcnt")
+_COUNT_COLUMN = re.compile(r"(?:pub_?med|literature|patent)_?count$|^(?:pclid|gpid)cnt$")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)[,.'\s](?=\d{3}\b)")  # counts are whole, so 1.234 is not ambiguous
 
 
 class SourceUnavailable(InputError):
@@ -51,11 +53,11 @@ class Source(ABC):
 
 
 def popularity(extra: Mapping[str, str]) -> float | None:
+    """The sum of a row's literature and patent counts, or None if it has none."""
     counts = []
-    for column in _COUNT_COLUMNS:
-        if column in extra:
-            with suppress(ValueError):
-                counts.append(float(extra[column] or 0))
+    for column in filter(_COUNT_COLUMN.search, extra):
+        with suppress(ValueError):
+            counts.append(float(_THOUSANDS_MARK.sub("", extra[column] or "0").replace(",", ".")))
     usable = [count for count in counts if 0 <= count < math.inf]
     return sum(usable) if usable else None
 

@@ -126,7 +126,10 @@ def merge(entries: Iterable[Entry]) -> Iterator[Candidate]:
         best, *others = group
         structure = Structure(best.smiles, best.inchikey, best.formula, best.mass, best.charge, best.heavy_atoms)
         count = highest_popularity(entry.popularity for entry in (best, *others))
-        yield Candidate(structure, best.name, best.database_id, json.loads(best.extra), count)
+        extra = json.loads(best.extra)
+        for other in others:  # a row of another file brings that file's columns
+            extra = json.loads(other.extra) | extra
+        yield Candidate(structure, best.name, best.database_id, extra, count)
 
 
 def highest_popularity(counts: Iterable[float | None]) -> float | None:

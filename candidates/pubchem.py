@@ -3,9 +3,11 @@
 import gzip
 import hashlib
 import json
+import math
 import time
 import zlib
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from candidates.atomic import atomic_path
@@ -13,7 +15,7 @@ from candidates.cache import cache_folder
 from candidates.candidate import Candidate, Source, SourceUnavailable
 from candidates.errors import InputError
 from candidates.formulas import formula_mass, hill_formula
-from candidates.merging import Tally, select, standardise_rows
+from candidates.merging import Entry, Tally, select, standardise_rows
 from candidates.progress import Progress, no_progress
 from candidates.pugrest import PugRest, Reply
 from candidates.tables import StructureRow
@@ -24,6 +26,9 @@ MAX_WINDOW = 1.0  # Da; PubChem's service is not meant for bulk downloads
 REST_SECONDS = 60.0  # after a failure, so that thousands of queries do not each wait for their own time-outs
 # PubChem's atomic masses differ slightly from RDKit's, and it may count an ion's electrons.
 _MARGIN, _MARGIN_PER_CHARGE = 0.0002, 0.0006
+# Masses are asked for in fixed slices, so that windows which overlap share their downloads.
+_SLICE = 0.002  # Da
+_ANSWERS_IN_MEMORY = 32
 
 
 class PubChem(Source):
@@ -35,6 +40,7 @@ class PubChem(Source):
         self._progress = progress
         self._unusable: set[int] = set()
         self._failure: tuple[float, str] | None = None  # when, and why
+        self._entries = lru_cache(_ANSWERS_IN_MEMORY)(self._ask)
 
     @property
     def messages(self) -> list[str]:
@@ -51,17 +57,19 @@ class PubChem(Source):
         if high - low > MAX_WINDOW:
             raise InputError(f"A mass window over {MAX_WINDOW:g} Da is too wide for live PubChem; narrow it.")
         margin = _MARGIN + _MARGIN_PER_CHARGE * abs(charge)
-        query = f"monoisotopic_mass/range/{max(low - margin, 0):.4f}/{max(high + margin, 0):.4f}"
-        return self._look_up(query, low, high, charge)
+        slices = range(math.floor(max(low - margin, 0) / _SLICE), math.ceil((high + margin) / _SLICE))
+        queries = (f"monoisotopic_mass/range/{n * _SLICE:.3f}/{(n + 1) * _SLICE:.3f}" for n in slices)
+        return select((entry for query in queries for entry in self._entries(query)), low, high, charge)
 
     def by_formula(self, formula: str, charge: int = 0) -> list[Candidate]:
         if charge:  # the specification does not say whether a formula search finds ions
             return super().by_formula(formula, charge)
         formula = hill_formula(formula)
         mass = formula_mass(formula)
-        return [c for c in self._look_up(f"fastformula/{formula}", mass, mass, 0) if c.structure.formula == formula]
+        entries = self._entries(f"fastformula/{formula}")
+        return select((entry for entry in entries if entry.formula == formula), mass, mass, 0)
 
-    def _look_up(self, query: str, low: float, high: float, charge: int) -> list[Candidate]:
+    def _ask(self, query: str) -> list[Entry]:
         """PubChem's hits include salts and isotopologues, so the mass and charge that count are our own."""
         path = cache_folder() / "pubchem-live" / f"{hashlib.sha256(query.encode()).hexdigest()[:32]}.json.gz"
         records = _recall(path)
@@ -71,7 +79,7 @@ class PubChem(Source):
         tally = Tally()
         entries = [entry for chunk in standardise_rows("PubChem", map(_to_row, records), tally) for entry in chunk]
         self._unusable.update(rejection.row for rejection in tally.rejections)
-        return select(entries, low, high, charge)
+        return entries
 
     def _download(self, query: str) -> list[Reply]:
         if self._failure and time.monotonic() - self._failure[0] < REST_SECONDS:

@@ -20,6 +20,7 @@ _MAX_ROUNDS = 6
 # Isotopes, atom maps and stereo marks. Dropping them from the text spares RDKit all stereo perception.
 _LABELS = re.compile(r"(?<=\[)\d+|:\d+(?=\])|@(?:TH|AL|SP|TB|OH)\d+|[@/\\]")
 _CARBON = Chem.MolFromSmarts("[#6]")
+_LONE_CATION = Chem.MolFromSmarts("[+;!$(*~[-])]")
 _BRIDGING_HYDROGEN = Chem.MolFromSmarts("*~[#1]~*")
 _RING_HYDROGEN = Chem.MolFromSmarts("[!#6;!H0;R]")
 _SALT_BOND = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba;+0;!$([Mg]~[#6,#7])]-[#7,#8,#16;+0]")
@@ -49,6 +50,11 @@ class Structure:
     @property
     def skeleton(self) -> str:
         return self.inchikey[:14]
+
+    @property
+    def is_inner_salt(self) -> bool:
+        """A permanent cation less an acid's proton, such as carnitine. Nitro groups and N-oxides do not count."""
+        return not self.charge and "+" in self.smiles and _parse(self.smiles).HasSubstructMatch(_LONE_CATION)
 
 
 def standardise(smiles: str) -> Structure:

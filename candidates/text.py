@@ -12,6 +12,8 @@ _SAMPLE_BYTES = 1 << 20
 
 
 def open_text(path: str | Path) -> TextIO:
+    if Path(path).is_fifo() or Path(path).is_char_device():  # reading the sample would swallow the start
+        raise InputError(f"{path} is a pipe or a device, which cannot be read twice; save it as a file first.")
     try:
         with xopen(path, "rb", threads=0) as file:
             sample = file.read(_SAMPLE_BYTES)

@@ -9,6 +9,7 @@ import click
 
 from candidates.atomic import check_output
 from glacier_retrieval.cli.console import progress_bar, say
+from glacier_retrieval.cli.options import FILE
 
 if TYPE_CHECKING:
     from candidates.candidate import Candidate, Source
@@ -30,7 +31,7 @@ Match = tuple["Candidate", float | None]  # and the error in ppm
 @click.option("--adduct", help="The ion that --mz belongs to, such as [M+H]+; [M]+ finds permanent cations.")
 @click.option("--ppm", type=_POSITIVE, default=10.0, help="Tolerance of --mass or --mz.")
 @click.option("--db", "databases", multiple=True, default=["starter"], help="A database's name or path; repeatable.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="A .tsv, .csv or .parquet table.")
+@click.option("-o", "--output", type=FILE, help="A .tsv, .csv or .parquet table.")
 def candidates(
     formula: str | None,
     mass: float | None,
@@ -49,9 +50,11 @@ def candidates(
         raise click.UsageError("--mass, --mz and --ppm take numbers.")
     from candidates.formulas import hill_formula
     from candidates.sources import open_sources
+    from candidates.writing import table_format
     from glacier_retrieval.core.adducts import parse_adduct
 
     if output:
+        table_format(output)
         check_output(output, databases)
     ion = None if adduct is None else parse_adduct(adduct)
     formula = None if formula is None else hill_formula(formula)
@@ -69,12 +72,16 @@ def _by_formula(source: "Source", formula: str) -> Iterator[Match]:
 
 def _by_mass(source: "Source", measured: float, adduct: "Adduct | None", ppm: float) -> Iterator[Match]:
     """`measured` is an m/z of the adduct or, without one, a neutral mass."""
+    from glacier_retrieval.core.ion import CATION, PROTONATED
+
     to_mass, from_mass = (adduct.molecule_mass, adduct.mz) if adduct else (float, float)
     low, high = (to_mass(measured * (1 + sign * ppm * 1e-6)) for sign in (-1, 1))
     # An ion that has gained and lost no atom brings its own charge.
     charge = adduct.charge if adduct and not any(adduct.change) else 0
     for found in source.by_mass(low, high, charge):
         yield found, round((measured / from_mass(found.structure.mass) - 1) * 1e6, 2)
+    if adduct == CATION:
+        yield from (match for match in _by_mass(source, measured, PROTONATED, ppm) if match[0].structure.is_inner_salt)
 
 
 def _write(matches: Iterable[Match], extra_columns: tuple[str, ...], output: Path | None) -> None:

@@ -9,11 +9,10 @@ from candidates.atomic import check_output
 from candidates.cache import FETCHABLE, database_path
 from candidates.errors import InputError
 from glacier_retrieval.cli.console import progress_bar, say
+from glacier_retrieval.cli.options import FILE
 
 if TYPE_CHECKING:
     from candidates.merging import Tally
-
-_OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.group()
@@ -23,21 +22,24 @@ def db() -> None:
 
 @db.command()
 @click.argument("structures", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("-o", "--output", required=True, type=_OUTPUT, help="The database to write, such as lab.parquet.")
-@click.option("--rejected", type=_OUTPUT, help="Write the rejected rows and their reasons to this table.")
+@click.option("-o", "--output", required=True, type=FILE, help="The database to write, such as lab.parquet.")
+@click.option("--rejected", type=FILE, help="Write the rejected rows and their reasons to this table.")
 def build(structures: tuple[Path, ...], output: Path, rejected: Path | None) -> None:
     """Build a database from SMI, CSV, TSV, SDF or Parquet files. Only a SMILES column is needed."""
     from candidates.build import build_database
     from candidates.merging import Rejection
-    from candidates.writing import write_table
+    from candidates.writing import table_format, write_table
 
     if rejected:
+        table_format(rejected)
         check_output(rejected, [*structures, output])
     with progress_bar() as progress:
         tally = build_database(structures, output, progress)
-    _report(tally, output)
     if rejected:
         write_table(rejected, Rejection.__annotations__, tally.rejections)
+        if tally.rejected > len(tally.rejections):
+            say(f"{rejected} holds only the first {len(tally.rejections):,} rejected rows.")
+    _report(tally, output)
 
 
 @db.command()
@@ -46,6 +48,8 @@ def fetch(name: str) -> None:
     """Download a public database into the cache folder, for use as --db NAME."""
     from candidates.fetch import fetch_database
 
+    if name == "pubchem":
+        say("PubChem has about 125 million records: building it takes about 20 hours, divided by the number of cores.")
     with progress_bar() as progress:
         tally = fetch_database(name, progress)
     _report(tally, name)
@@ -79,7 +83,7 @@ def _size_and_version(name: str) -> tuple[str, str]:
         store = Store(database_path(name))
     except InputError:
         return "unreadable; fetch it again", "-"
-    return f"{len(store):,} structures", store.about.get("version", "-")
+    return f"{len(store):,} structure{'s' * (len(store) != 1)}", store.about.get("version", "-")
 
 
 def _report(tally: "Tally", database: str | Path) -> None:

@@ -90,6 +90,13 @@ def test_zero_structures_is_an_error_with_its_cause(tmp_path, text, cause):
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
+def test_a_compound_in_two_files_keeps_the_columns_of_both(tmp_path):
+    (tmp_path / "a.csv").write_text("smiles,name,shelf,note\nCCO,ethanol,A1,dry")
+    (tmp_path / "b.csv").write_text("smiles,vendor,note\nOCC.O,Acme,wet")
+    build_database([tmp_path / "b.csv", tmp_path / "a.csv"], tmp_path / "db")
+    assert [found.extra for found in Store(tmp_path / "db")] == [{"shelf": "A1", "vendor": "Acme", "note": "dry"}]
+
+
 def test_a_database_can_be_an_input_but_not_its_own(tmp_path):
     database, _ = built(tmp_path, "smiles,name,shelf\nCCO,ethanol,A1")
     build_database([tmp_path / "db.parquet"], tmp_path / "copy")
@@ -101,7 +108,7 @@ def test_a_database_can_be_an_input_but_not_its_own(tmp_path):
 def test_a_killed_build_leaves_nothing_that_looks_whole(tmp_path):
     script = """
 import os, signal, sys
-from candidates import build, merging, parallel, store
+from candidates import build, store
 store.ROWS_PER_GROUP = 2
 def kill(stage, done, total):
     if stage.startswith("Merging"):

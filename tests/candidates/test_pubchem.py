@@ -7,6 +7,7 @@ from candidates.errors import InputError
 from candidates.pubchem import PubChem
 from candidates.pugrest import Limits, PugRest
 from candidates.sources import SourceUnavailable, open_sources
+from candidates.standardise import standardise
 from tests.candidates.servers import FAULTS, as_json, fault
 
 ISOMERS = ["CCCCO", "CCC(C)O", "CC(C)CO", "CC(C)(C)O", "CCOCC", "CCCOC", "CC(C)OC"]
@@ -50,8 +51,18 @@ def test_masses_are_recomputed_and_stereoisomers_merged(server, connect):
     server.add(20, "CC[C@H](C)O", Title="stereoisomer")
     server.add(21, "CC[13CH2]CO", Title="heavy butanol")
     server.add(22, "CCC.CO", Title="mixture")
-    assert len(connect().by_mass(74.07, 74.08)) == 7
-    assert connect().by_mass(75.07, 75.08) == connect().by_mass(76.08, 76.09) == []
+    assert len(connect().by_mass(74.072, 74.075)) == 7
+    assert connect().by_mass(75.0763, 75.0767) == connect().by_mass(76.0886, 76.089) == []
+    assert sum("property" in path for _, path in server.requests) == 4
+
+
+def test_overlapping_windows_share_their_downloads_and_keep_their_own_edges(server, connect):
+    mass = standardise(ISOMERS[0]).mass
+    assert len(connect().by_mass(mass - 0.002, mass + 0.002)) == 7
+    asked = len(server.requests)
+    assert len(connect().by_mass(mass, mass)) == 7
+    assert connect().by_mass(mass + 1e-9, mass + 0.001) == connect().by_mass(mass, mass, charge=1) == []
+    assert len(server.requests) == asked
 
 
 def test_permanent_cations(server):

@@ -52,6 +52,22 @@ def test_unknown_databases(name, message):
         open_sources([name])
 
 
+@pytest.mark.parametrize(
+    ("columns", "cells", "expected"),
+    [
+        ("PubMed_Count;Patent_Count", "3;", 3),
+        ("LiteratureCount;PatentCount", "3.0;4,0", 7),
+        ("Linked_PubChem_Literature_Count;gpidcnt", "32,150;1.000.000", 1_032_150),
+        ("pubmed count;patent count", "1\u00a0200;n/a", 1200),
+        ("atom_count;patent_count", "3;-1", None),
+    ],
+)
+def test_counts_as_exports_and_spreadsheets_write_them(tmp_path, columns, cells, expected):
+    (tmp_path / "a.csv").write_text(f"smiles;{columns}\nC;{cells}\n", encoding="utf-8")
+    [found] = open_sources([tmp_path / "a.csv"]).by_formula("CH4")
+    assert found.popularity == expected
+
+
 def test_log_prior():
     plain = Candidate(standardise("C"), "", "", {}, None)
     mixed = [replace(plain, popularity=count) for count in (0, 99, None)]

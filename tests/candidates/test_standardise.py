@@ -73,6 +73,18 @@ def test_one_result_for_equivalent_inputs(one, other):
     assert standardise(one) == standardise(other)
 
 
+def test_inner_salts():
+    texts = (
+        "C[N+](C)(C)CC(=O)O",
+        "C[n+]1ccccc1C(=O)O",
+        "C[N+](C)(C)CCO",
+        "CN(=O)=O",
+        "CN=[N+]=[N-]",
+        "[NH3+]CC([O-])=O",
+    )
+    assert [standardise(text).is_inner_salt for text in texts] == [True, True, False, False, False, False]
+
+
 def test_caffeine_and_choline():
     caffeine, choline = standardise("CN1C=NC2=C1C(=O)N(C)C(=O)N2C"), standardise("C[N+](C)(C)CCO.[Cl-]")
     assert (caffeine.skeleton, caffeine.formula, caffeine.heavy_atoms) == ("RYYVLZVUVIJVGH", "C8H10N4O2", 14)

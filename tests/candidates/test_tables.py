@@ -1,5 +1,6 @@
 import csv
 import gzip
+import os
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -119,6 +120,13 @@ def test_required_columns_and_long_cells(tmp_path):
 def test_unreadable_files(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         contents(written(tmp_path, name, content))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_refused_rather_than_read_in_part(tmp_path):
+    os.mkfifo(tmp_path / "list.smi")
+    with pytest.raises(InputError, match="is a pipe"):
+        contents(tmp_path / "list.smi")
 
 
 @given(

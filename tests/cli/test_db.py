@@ -55,6 +55,13 @@ def test_queries(glacier, query, names):
     assert (result.exit_code, [row["name"] for row in table(result.stdout)]) == (0, names)
 
 
+def test_a_cation_that_is_stored_as_its_inner_salt_is_found_as_either_ion(glacier, tmp_path):
+    (tmp_path / "ions.smi").write_text("C[N+](C)(C)CC(=O)O betaine\nCC(C)C(N)C(=O)O valine\n")
+    for adduct, names in (("[M]+", {"betaine"}), ("[M+H]+", {"betaine", "valine"})):
+        rows = table(glacier(f"candidates --mz 118.0863 --adduct {adduct} --ppm 1 --db ions.smi").stdout)
+        assert {row["name"] for row in rows} == names
+
+
 def test_the_starter_is_the_default_and_says_that_it_is_small(glacier):
     result = glacier("candidates --formula C8H10N4O2")
     assert "caffeine" in [row["name"] for row in table(result.stdout)]
@@ -71,13 +78,14 @@ def test_the_starter_is_the_default_and_says_that_it_is_small(glacier):
         ("candidates --mass 46 --db lab.csv -o lab.csv", 1, "overwrite"),
         ("db build lab.csv -o x.parquet --rejected lab.csv", 1, "overwrite"),
         ("db build lab.csv -o x.parquet --rejected x.parquet", 1, "overwrite"),
+        ("db build lab.csv -o x.parquet --rejected x.xlsx", 1, "Cannot write a table as .xlsx"),
         ("db build lab.csv -o nowhere/x.parquet", 1, "does not exist"),
     ],
 )
 def test_mistakes(glacier, tmp_path, line, status, message):
     result = glacier(line)
     assert (result.exit_code, message in result.stderr) == (status, True)
-    assert (tmp_path / "lab.csv").read_text() == LAB
+    assert [path.read_text() for path in tmp_path.iterdir()] == [LAB]
 
 
 def test_fetch_then_list(glacier, monkeypatch):
@@ -87,4 +95,4 @@ def test_fetch_then_list(glacier, monkeypatch):
         publish_on_zenodo(server, "lite", "a.csv", PUBCHEMLITE, version="3.1")
         assert "--db pubchemlite" in glacier("db fetch pubchemlite").stderr
     lines = [" ".join(line.split()) for line in glacier("db list").stdout.splitlines()]
-    assert {"pubchemlite 1 structures 3.1 CC BY 4.0", "coconut not fetched - CC0"} <= set(lines)
+    assert {"pubchemlite 1 structure 3.1 CC BY 4.0", "coconut not fetched - CC0"} <= set(lines)
