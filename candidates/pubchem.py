@@ -44,12 +44,11 @@ class PubChem(Source):
 
     @property
     def messages(self) -> list[str]:
-        if not self._unusable:
-            return []
-        cids = ", ".join(map(str, sorted(self._unusable)[:5]))
-        return [
-            f"PubChem records left out for lack of a usable structure: {len(self._unusable):,}, such as CID {cids}."
-        ]
+        lines = [self._failure[1]] if self._failure else []
+        if count := len(self._unusable):
+            cids = ", ".join(map(str, sorted(self._unusable)[:5]))
+            lines.append(f"PubChem records left out for lack of a usable structure: {count:,}, such as CID {cids}.")
+        return lines
 
     def by_mass(self, low: float, high: float, charge: int = 0) -> list[Candidate]:
         if not low <= high:

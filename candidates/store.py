@@ -39,15 +39,21 @@ def write_store(
     sink: Path | pa.NativeFile, candidates: Iterable[Candidate], columns: Iterable[str], about: Mapping[str, str]
 ) -> int:
     """Write candidates that are sorted by mass, and return their number. `about` holds version and licence."""
+    groups = (zip(*map(_to_row, group), strict=True) for group in batched(candidates, ROWS_PER_GROUP))
+    return write_groups(sink, (pa.record_batch(list(group), schema=_SCHEMA) for group in groups), columns, about)
+
+
+def write_groups(
+    sink: Path | pa.NativeFile, groups: Iterable[pa.RecordBatch], columns: Iterable[str], about: Mapping[str, str]
+) -> int:
     digest = hashlib.sha256()
     bounds, count = [], 0
     options = {"compression": "zstd", "use_dictionary": ["formula", "mass"], "write_statistics": ["mass"]}
     with pq.ParquetWriter(sink, _SCHEMA, write_page_checksum=True, **options) as writer:
-        for group in batched(candidates, ROWS_PER_GROUP):
-            rows = [_to_row(found) for found in group]
-            writer.write_table(pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA))
-            digest.update(json.dumps(rows).encode())
-            bounds.append((group[0].structure.mass, group[-1].structure.mass))
+        for group in groups:
+            writer.write_batch(group)
+            digest.update(group.serialize())
+            bounds.append((group["mass"][0].as_py(), group["mass"][-1].as_py()))
             count += len(group)
         # Written last: a file without this record is never taken for a database.
         header = {"version": FORMAT_VERSION, "columns": list(columns), "about": dict(about), "bounds": bounds}

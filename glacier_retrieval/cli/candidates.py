@@ -79,7 +79,7 @@ def _by_mass(source: "Source", measured: float, adduct: "Adduct | None", ppm: fl
     # An ion that has gained and lost no atom brings its own charge.
     charge = adduct.charge if adduct and not any(adduct.change) else 0
     for found in source.by_mass(low, high, charge):
-        yield found, round((measured / from_mass(found.structure.mass) - 1) * 1e6, 2)
+        yield found, round((measured / from_mass(found.structure.mass) - 1) * 1e6, 2) + 0.0  # never -0.0
     if adduct == CATION:
         yield from (match for match in _by_mass(source, measured, PROTONATED, ppm) if match[0].structure.is_inner_salt)
 

@@ -120,6 +120,7 @@ def test_after_a_failure_the_service_gets_a_rest(server, connect):
         with pytest.raises(SourceUnavailable, match="503"):
             source.by_formula(formula)
     assert len(server.requests) == 2
+    assert source.messages[0].startswith("PubChem is unreachable")
 
 
 def test_missing_properties(server, connect):
