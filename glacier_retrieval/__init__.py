@@ -10,15 +10,17 @@ if TYPE_CHECKING:
     from candidates.errors import InputError
     from glacier_retrieval.annotation.api import annotate
     from glacier_retrieval.prediction.predictor import Predictor
+    from glacier_retrieval.report.notebook import mirror_plot
     from glacier_retrieval.spectra.reading import read_queries
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Predictor", "annotate", "read_queries"]
+__all__ = ["InputError", "Predictor", "annotate", "mirror_plot", "read_queries"]
 
 _HOMES = {
     "InputError": "candidates.errors",
     "Predictor": "glacier_retrieval.prediction.predictor",
     "annotate": "glacier_retrieval.annotation.api",
+    "mirror_plot": "glacier_retrieval.report.notebook",
     "read_queries": "glacier_retrieval.spectra.reading",
 }
 
