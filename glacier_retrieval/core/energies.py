@@ -13,6 +13,7 @@ _DECIMAL_COMMA = r"(?<![\d.,])(\d+),(\d|0\d+|\d{4,})(?![\d.,])"
 # Sciex gives a ramp by its middle and its spread.
 _SPREAD = rf"({_NUMBER})[^\d]*(?:\+/?-|±|ces|spread)[^\d]*({_NUMBER})"
 _LONGEST_TEXT = 200
+_LARGEST_NUMBER = 1000  # beyond it lie model numbers, and steps run together as in "205060"
 
 
 def parse_energy(text: str, precursor_mz: float, bare_is_nce: bool) -> tuple[float, ...]:
@@ -36,7 +37,7 @@ def read_energy(text: str) -> tuple[tuple[float, ...], str]:
     else:
         unit = "NCE"
     scale = 1000 if re.search(r"(?<![a-z])ke?v\b", text) else 1
-    values = tuple(scale * value for value in _numbers(text))
+    values = tuple(scale * value for value in _numbers(text) if value <= _LARGEST_NUMBER)
     # Exporters write a bare 0 for an energy that they do not know.
     return (values, unit) if any(values) or (values and unit) else ((), "")
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from candidates.errors import InputError
 from glacier_retrieval.core.conditions import Condition
+from glacier_retrieval.core.elements import ELEMENTS
 from glacier_retrieval.core.energies import parse_energy, parse_instrument, read_energy
 from glacier_retrieval.spectra.ions import adduct_in_name, read_ion
-from glacier_retrieval.spectra.keys import ID_FIELDS, fields_in_comment
+from glacier_retrieval.spectra.keys import FEATURE_FIELDS, ID_FIELDS, hidden_fields
 from glacier_retrieval.spectra.peaks import NO_PEAKS, usable_peaks
 from glacier_retrieval.spectra.query import Query
 
@@ -17,15 +18,16 @@ NCE_INSTRUMENTS = ("orbitrap", "iontrap")  # on these, an energy without a unit 
 _NUMBER = r"(\d{1,9}+(?:[.,]\d*+)?|\.\d++)([eE][-+]?\d{1,2})?"
 _PRECURSOR = re.compile(rf"\+?(?:(\d)[.,](?=\d{{3}}[.,]\d))?{_NUMBER}(?![\w.])")
 _TIME = re.compile(rf"(?:PT)?{_NUMBER}(?:\s*-\s*{_NUMBER})?\s*([a-zA-Z]?)")
-_FORMULA = re.compile(r"\[?((?:[A-Z][a-z]?\d{0,4})++)\]?\d?[+-]?")
+_ELEMENT = "|".join(sorted(ELEMENTS, key=len, reverse=True))
+_FORMULA = re.compile(rf"\[?((?:(?:{_ELEMENT})(?:[1-9]\d{{0,2}})?(?!\d))++)\]?\d?[+-]?")
 
 
 def make_query(
     fields: dict[str, str], peaks: np.ndarray, file: str, record: int, entry: int, place: str, fault: str = ""
 ) -> Query:
     """`fields` has the names of `keys`, `peaks` is [peaks, 2], and `place` says in messages where the record is."""
-    if "comment" in fields:
-        fields = fields_in_comment(fields["comment"]) | fields
+    if hidden := hidden_fields(fields):
+        fields = hidden | fields
     get = fields.get
     try:
         mz, intensity, remarks = usable_peaks(peaks)
@@ -61,6 +63,8 @@ def make_query(
     )
     if "formula" in fields:
         _add_formula(query, fields["formula"])
+    if "isotope" in fields:
+        query.note(f"the file marks this as an {fields['isotope']} isotope peak, but it was searched as monoisotopic")
     _judge(query, fields, place, fault or (ion.fault and f"{place}: {ion.fault}"))
     return query
 
@@ -88,7 +92,7 @@ def _read_id(fields: dict[str, str]) -> tuple[str, bool]:
     """The user's id, and whether the file means it to tie spectra together."""
     for name in ID_FIELDS:
         if name in fields and fields[name] != "-1":
-            return fields[name], name == "feature_id"
+            return fields[name], name in FEATURE_FIELDS
     return "", False
 
 
@@ -140,4 +144,4 @@ def _add_formula(query: Query, text: str) -> None:
     if match := _FORMULA.fullmatch(text.replace(" ", "")):
         query.formula = match[1]
     else:
-        query.note(f"the formula '{text[:40]}' could not be read and was not used")
+        query.note(f"the formula '{text[:40]}' is unclear or has an unsupported element, and was not used")

@@ -10,6 +10,7 @@ from glacier_retrieval.core.adducts import Adduct, parse_adduct
 
 MODES = {1: "positive", -1: "negative"}
 _LIKE_AN_ADDUCT = re.compile(r"[\[(]?\d?M\s*(\]|[-+](?!\d+$))")
+_BETWEEN_ADDUCTS = re.compile(r"[;,|]|(?<=[-+]) +\d+\.\d+")
 
 
 class Ion(NamedTuple):
@@ -35,6 +36,8 @@ def read_ion(adduct_text: str, mode_text: str, charge_text: str) -> Ion:
     """Polarity comes from the adduct, else from the ion mode, else from the sign of a charge that is not zero."""
     mode, charge = _read_mode(mode_text), _read_charge(charge_text)
     adduct, remarks, fault = None, [], ""
+    # Some programs list every possible adduct, and CAMERA follows each with the neutral mass.
+    adduct_text, *others = _BETWEEN_ADDUCTS.split(adduct_text)
     if adduct_text:
         try:
             adduct = parse_adduct(adduct_text, mode or _sign(charge))
@@ -51,6 +54,9 @@ def read_ion(adduct_text: str, mode_text: str, charge_text: str) -> Ion:
         remarks.append(f"the adduct was trusted over the file's charge of {abs(charge)}")
     if charge > 0 and not (ion_charge or mode or "+" in charge_text):
         remarks.append("positive ion mode assumed from a charge without a sign")
+    if any(_LIKE_AN_ADDUCT.match(other.strip()) for other in others):
+        adduct = None
+        remarks.append("the file names several adducts, so none was taken as known")
     return Ion(adduct, polarity, abs(ion_charge or charge), tuple(remarks), fault)
 
 
@@ -59,10 +65,11 @@ def _sign(number: int) -> int:
 
 
 def _read_mode(text: str) -> int:
+    """R's Spectra package writes 0 for negative and 1 for positive."""
     text = text.lower()
-    if re.search(r"\bneg|^n$|^(esi|apci)?\W?-1?\)?$", text):
+    if re.search(r"\bneg|^[n0]$|^(esi|apci)?\W?-1?\)?$", text):
         return -1
-    return 1 if re.search(r"\bpos|^p$|^(esi|apci)?\W?\+1?\)?$", text) else 0
+    return 1 if re.search(r"\bpos|^[p1]$|^(esi|apci)?\W?\+1?\)?$", text) else 0
 
 
 def _read_charge(text: str) -> int:

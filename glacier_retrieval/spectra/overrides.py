@@ -11,6 +11,8 @@ from glacier_retrieval.spectra.fields import NCE_INSTRUMENTS, measured_condition
 from glacier_retrieval.spectra.ions import MODES
 from glacier_retrieval.spectra.query import Query
 
+_ROUNDED_PEAKS = 5  # so many round m/z values are no coincidence
+
 
 @dataclass(frozen=True)
 class Overrides:
@@ -42,6 +44,8 @@ class Overrides:
         self._set_polarity(query)
         self._set_formula(query)
         self._set_condition(query)
+        if len(query.mz) >= _ROUNDED_PEAKS and (query.mz.round(1) == query.mz).all():
+            query.note("the m/z values have at most one decimal, which needs --fragment-tolerance 0.5")
         return query
 
     @property

@@ -14,12 +14,15 @@ from candidates.text import open_text
 from glacier_retrieval.spectra.features import separate_features
 from glacier_retrieval.spectra.fields import make_query
 from glacier_retrieval.spectra.peaks import NO_PEAKS, parse_peaks
+from glacier_retrieval.spectra.profiles import centroid
 from glacier_retrieval.spectra.query import Query
 from glacier_retrieval.spectra.records import Record, split_records
 from glacier_retrieval.spectra.runs import read_scans
 
 _CHUNK = 1 << 16
 _FORMATS = "MGF, MSP, MAT, SIRIUS .ms, MassBank, mzML, mzXML or a two-column peak list"
+_VENDOR_FORMATS = (".raw", ".d", ".wiff", ".wiff2", ".lcd", ".baf", ".tdf")
+_ARCHIVES = (".zip", ".7z", ".tar", ".tgz")
 
 
 class _BrokenOffError(Exception):
@@ -37,6 +40,10 @@ def read_queries(*paths: str | Path, precursor_mz: float | None = None) -> Itera
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
+        if path.suffix.lower() in _VENDOR_FORMATS:
+            raise InputError(f"{path} is in an instrument maker's format; convert it to mzML, as msconvert does.")
+        if path.suffix.lower() in _ARCHIVES or path.name.lower().endswith(".tar.gz"):
+            raise InputError(f"{path} is an archive; unpack it and name the spectrum files themselves.")
         if not path.is_file():
             raise InputError(f"{path} is not a regular file; name the spectrum files themselves.")
         files.setdefault(path.resolve(), str(path))
@@ -63,6 +70,8 @@ def _read_content(file: str, precursor_mz: float | None) -> Iterator[Query]:
     head = next(chunks, "")
     if not head:
         raise InputError(f"{file} is empty.")
+    if re.match(r'\s*+(\[\s*+)?\{\s*+"', head):
+        raise InputError(f"{file} is JSON; give {_FORMATS}, or load it with matchms in Python.")
     if not re.match(r"\s*<", head):
         return _read_text(chain([head], chunks), file, precursor_mz)
     if not re.search(r"<(\w+:)?(mzML|mzXML|msRun)\b", head):
@@ -84,7 +93,8 @@ def _read_run(chunks: Iterable[str], file: str) -> Iterator[Query]:
         damage = scan.damage and f"{place}: {scan.damage}"
         query = make_query(scan.fields, scan.peaks, file, scan.position, scan.position, place, damage)
         if scan.is_profile:
-            query.note("profile data, read as if centroided; convert the file with peak picking")
+            query.mz, query.intensity = centroid(query.mz, query.intensity)
+            query.note("profile data, centroided on reading")
         yield query
 
 

@@ -14,7 +14,9 @@ from glacier_retrieval.spectra.peaks import MAX_PEAKS, TOO_MANY_PEAKS
 
 MAX_LINE_LENGTH = 1_000_000
 _MAX_PEAK_TEXT = 100 * MAX_PEAKS
+_MAX_TAG_TEXT = 10_000
 _MAX_REMARKS = 3
+_NESTED = frozenset(("subfield", "annotations", "peaks", "term", "synonym"))
 _FILE_FIELDS = ("charge", "ion_mode", "adduct", "energy", "nce", "instrument", "instrument_type", "activation")
 
 # A whole run of peak lines is one token, which keeps the Python loop short. Any other line is (key, separator, value).
@@ -106,8 +108,8 @@ class _Parser:
 
     def _read_field(self, name: str, value: str) -> None:
         record = self.record
-        if name in ("subfield", "annotations", "peaks"):
-            self._read_massbank(name, value)
+        if name in _NESTED:
+            self._read_nested(name, value)
         elif name == "section" and not self.in_ions:
             self._begin_section({"ms_level": value})
         else:
@@ -128,9 +130,17 @@ class _Parser:
             return True
         return name == "name" and name in fields
 
-    def _read_massbank(self, name: str, value: str) -> None:
+    def _read_nested(self, name: str, value: str) -> None:
+        """Lines whose real key is part of the value."""
         self.in_annotations = name == "annotations"
-        if name == "subfield":
+        if name == "term":  # mzVault: "MS:1000744|Selected Ion m/z = 195.09" or "MS:1000130|Positive scan"
+            key, _, value = value.partition("|")[2].partition("=")
+            is_mode = key.lower() in ("positive scan", "negative scan")
+            self._read_field("ion_mode" if is_mode else field_name(key.strip()), key if is_mode else value.strip())
+        elif name == "synonym" and value.startswith("$:"):  # NIST: "Synon: $:03[M+H]+"
+            tags = self.record.fields.get("tags", "")
+            self.record.fields["tags"] = tags + value if len(tags) < _MAX_TAG_TEXT else tags
+        elif name == "subfield":  # MassBank
             key, _, value = value.partition(" ")
             self._read_field(field_name(f"ac${key}") or field_name(f"ms${key}"), value.strip())
 

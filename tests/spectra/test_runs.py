@@ -5,6 +5,8 @@ import zlib
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from candidates.errors import InputError
 
@@ -117,9 +119,27 @@ def test_a_cut_run_keeps_the_scans_before_the_cut(read):
     assert "cut short" in rest.notes[0]
 
 
-def test_profile_scans_are_noted(read):
-    (query,) = read(mzml(spectrum(1).replace("<scanList>", term(1000128) + "<scanList>")))
-    assert "peak picking" in query.notes[0]
+def profile_scan(mz, intensity):
+    text = spectrum(1, mz=mz).replace(encode(INTENSITY, "<f4", False), encode(intensity, "<f4", False))
+    return mzml(text.replace("<scanList>", term(1000128) + "<scanList>"))
+
+
+@given(st.floats(50, 1000), st.floats(2.5, 12), st.sampled_from([10_000, 17_500, 70_000]))
+def test_profile_scans_are_centroided(read, first, points_per_width, resolution):
+    width = first / resolution
+    centres, heights = first + width * np.array([0, 2.7, 40.1]), np.array([1000, 300, 5])
+    mz = first + width * np.arange(-9.13, 50, 1 / points_per_width)
+    intensity = (heights * 0.5 ** ((mz[:, None] - centres) / (width / 2)) ** 2).sum(1)
+    (query,) = read(profile_scan(mz, np.where(intensity > 0.01, intensity, 0)))
+    assert query.mz == pytest.approx(centres, rel=1e-7)
+    assert query.intensity == pytest.approx(heights, rel=0.15)
+    assert "centroided" in query.notes[0]
+
+
+@pytest.mark.parametrize(("mz", "intensity"), [(MZ, INTENSITY), ([110.5, 110.53, 111.5], [1, 3, 2]), ([], [])])
+def test_peaks_wrongly_labelled_as_profile_are_kept(read, mz, intensity):
+    (query,) = read(profile_scan(mz, intensity))
+    assert (query.mz.tolist(), query.intensity.tolist()) == (mz, intensity)
 
 
 def test_a_run_without_ms2_scans_is_refused(read):
