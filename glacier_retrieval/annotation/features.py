@@ -40,7 +40,14 @@ class Feature:
     formula: str = ""
     adducts: tuple[Adduct, ...] = ()  # to try
     adduct_assumed: bool = False
+    monomer_mz: float = 0.0  # of the ion that fragments: the precursor, unless that is a dimer
     spectra: list[Measurement] = field(default_factory=list)
+
+    @property
+    def fragment_peaks(self) -> float:
+        """Peaks well below the precursor, in the mean over the spectra."""
+        counts = [int((spectrum.mz < self.monomer_mz - _FRAGMENT_GAP).sum()) for spectrum in self.spectra]
+        return sum(counts) / max(len(counts), 1)
 
     @cached_property
     def digest(self) -> bytes:
@@ -122,11 +129,11 @@ class Features:
         feature.formula = next((query.formula for query in queries if query.formula), "")
         feature.adducts = self._adducts(feature, queries)
         # A dimer falls apart first, so its products are those of the monomer.
-        mz = max(_monomer_mz(adduct, feature.precursor_mz or 0.0) for adduct in feature.adducts)
+        mz = feature.monomer_mz = max(_monomer_mz(adduct, feature.precursor_mz or 0.0) for adduct in feature.adducts)
         if mz > MAX_MZ:
             raise InputError(f"the precursor is above the limit of m/z {MAX_MZ:.0f}")
         feature.spectra = [peaks for query in queries if len((peaks := measurement(query, mz)).mz)]
-        if not any(spectrum.mz[0] < mz - _FRAGMENT_GAP for spectrum in feature.spectra):
+        if not feature.fragment_peaks:
             feature.notes.append("no fragment peaks, so there is next to no evidence")
         if not feature.spectra:  # every candidate then ties
             feature.spectra = [measurement(queries[0], mz)]

@@ -16,10 +16,11 @@ from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.prediction.engine import Engine, Fragmented
 from glacier_retrieval.scoring.peaks import Peaks, stack_peaks
-from glacier_retrieval.scoring.similarity import LIKELIHOOD_FLOOR, align, align_bins
+from glacier_retrieval.scoring.similarity import Alignment, align, align_bins, damp_precursor
 
-MEASURES = ("score", "cosine", "entropy", "explained_intensity", "matched_peaks")
+MEASURES = ("score", "cosine", "entropy", "explained_intensity", "matched_peaks", "likelihood")
 SCORED_PEAKS = 64
+EXPLAINING_SHARE = 1e-4  # of the predicted intensity; with less on it, a measured peak is not explained
 _PAIRS_PER_STEP = 4096
 
 
@@ -78,19 +79,29 @@ def fit_block(block: Block, engine: Engine, settings: Settings, advance: Callabl
     return fits
 
 
-def measure(predicted: Peaks, measured: Peaks, settings: Settings) -> Tensor:
-    """[rows, MEASURES] from square-root intensities, in float64 so that equal fits stay exactly tied."""
+def measure(predicted: Peaks, measured: Peaks, settings: Settings, precursor_mz: Tensor) -> Tensor:
+    """[rows, MEASURES] from square-root intensities and each row's measured precursor m/z.
+
+    In float64, so that equal fits stay exactly tied.
+    """
     predicted, measured = (Peaks(peaks.mz, peaks.intensity.double()) for peaks in (predicted, measured))
+    fit = _align(predicted, measured, settings)
+    damped = _align(damp_precursor(predicted, precursor_mz), damp_precursor(measured, precursor_mz), settings)
+    explained, linear = (fit.matched > EXPLAINING_SHARE) & (fit.measured > 0), fit.measured.square()
+    values = {
+        "cosine": fit.cosine,
+        "entropy": fit.entropy,
+        "explained_intensity": (linear * explained).sum(1) / linear.sum(1).clamp(min=1e-30),
+        "matched_peaks": explained.sum(1),
+        "likelihood": damped.likelihood(),
+    }
+    return torch.stack([values[settings.similarity if name == "score" else name] for name in MEASURES], 1)
+
+
+def _align(predicted: Peaks, measured: Peaks, settings: Settings) -> Alignment:
     if settings.bin_width:
-        fit = align_bins(predicted.binned(settings.bin_width), measured.binned(settings.bin_width))
-    else:
-        fit = align(predicted, measured, settings.fragment_tolerance)
-    explained = (fit.matched > LIKELIHOOD_FLOOR / 10) & (fit.measured > 0)
-    linear = fit.measured.square()
-    explained_intensity = (linear * explained).sum(1) / linear.sum(1).clamp(min=1e-30)
-    return torch.stack(
-        [getattr(fit, settings.similarity), fit.cosine, fit.entropy, explained_intensity, explained.sum(1)], 1
-    )
+        return align_bins(predicted.binned(settings.bin_width), measured.binned(settings.bin_width))
+    return align(predicted, measured, settings.fragment_tolerance)
 
 
 class _Pairs:
@@ -99,6 +110,7 @@ class _Pairs:
     def __init__(self, block: Block, device: torch.device) -> None:
         spectra = [spectrum for feature in block.features for spectrum in feature.spectra]
         self.measured = stack_peaks([spectrum.roots(SCORED_PEAKS) for spectrum in spectra]).to(device)
+        self.precursor_mz = self.measured.mz.new_tensor([f.monomer_mz for f in block.features for _ in f.spectra])
         numbers: dict[Condition, int] = {}
         self.condition = np.array([numbers.setdefault(spectrum.condition, len(numbers)) for spectrum in spectra])
         self.conditions = list(numbers)
@@ -124,5 +136,7 @@ class _Pairs:
             wanted, which = np.unique(rows[step] * len(self.conditions) + self.condition[spectra], return_inverse=True)
             ions, conditions = np.divmod(wanted, len(self.conditions))
             predicted = batch.spectra(ions.tolist(), [self.conditions[index] for index in conditions])
-            measures.append(measure(predicted.rows(which), self.measured.rows(spectra), settings))
+            measures.append(
+                measure(predicted.rows(which), self.measured.rows(spectra), settings, self.precursor_mz[spectra])
+            )
         return self.entry[pairs], torch.cat(measures).cpu().numpy()

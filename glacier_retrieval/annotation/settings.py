@@ -16,7 +16,7 @@ class Settings:
     ppm: float = 10.0
     fragment_tolerance: Tolerance = Tolerance()
     top: int = 10  # 0 keeps every candidate
-    similarity: str = "entropy"
+    similarity: str = "likelihood"
     bin_width: float | None = None  # compare bins of this width instead of matching peaks by tolerance
     popularity_prior: bool = False
 

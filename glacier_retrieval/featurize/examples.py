@@ -15,7 +15,7 @@ from glacier_retrieval.core.ion import CATION, PROTONATED, Ion, ionise
 from glacier_retrieval.core.packed import Example
 from glacier_retrieval.featurize.annotated import read_annotated
 from glacier_retrieval.featurize.molecules import molecular_graph
-from glacier_retrieval.featurize.peaks import measurement
+from glacier_retrieval.featurize.peaks import strongest_products
 from glacier_retrieval.spectra.query import Query
 
 FOLDS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
@@ -67,7 +67,7 @@ def _example(query: Query) -> Example:
         raise InputError(f"It has no {'adduct' if query.smiles else 'SMILES'}.")
     skeleton, graph = _molecule(query.smiles)
     ion = _ion(graph, query.adduct, query.precursor_mz)
-    peaks = measurement(query, ion.mz)
+    peaks = strongest_products(query, ion.mz)
     if not len(peaks.mz):
         raise InputError("It has no peak at or below the precursor.")
     return Example(ion, skeleton, _fold(query.fold, skeleton), [peaks])

@@ -10,7 +10,9 @@ from torch import Tensor
 
 from glacier_retrieval.scoring.peaks import Peaks
 
-LIKELIHOOD_FLOOR = 1e-3
+LIKELIHOOD_FLOOR = 1e-4
+PRECURSOR_WEIGHT = 0.1
+_PRECURSOR_WIDTH = 0.5  # Da
 _TINY = 1e-12
 
 
@@ -41,10 +43,15 @@ class Alignment:
         shared = _x_log_x(self.measured + self.matched) - _x_log_x(self.measured) - _x_log_x(self.matched)
         return shared.sum(1) / math.log(4)
 
-    @cached_property
-    def likelihood(self) -> Tensor:
+    def likelihood(self, floor: float = LIKELIHOOD_FLOOR) -> Tensor:
         """The mean log of the predicted intensity under the measured peaks."""
-        return (self.measured * (self.matched + LIKELIHOOD_FLOOR).log()).sum(1)
+        return (self.measured * (self.matched + floor).log()).sum(1)
+
+
+def damp_precursor(peaks: Peaks, precursor_mz: Tensor) -> Peaks:
+    """How much of the [rows] precursor survives says more about the instrument than about the structure."""
+    is_precursor = (peaks.mz - precursor_mz[:, None]).abs() < _PRECURSOR_WIDTH
+    return Peaks(peaks.mz, torch.where(is_precursor, PRECURSOR_WEIGHT * peaks.intensity, peaks.intensity))
 
 
 def align(predicted: Peaks, measured: Peaks, tolerance: Tolerance = Tolerance()) -> Alignment:

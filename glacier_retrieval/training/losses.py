@@ -12,6 +12,7 @@ from glacier_retrieval.scoring.similarity import align, align_bins
 from glacier_retrieval.training.config import TrainingConfig
 
 LAYER_DECAY = 0.9
+LOSS_FLOOR = 1e-3  # above that of ranking, which bounds the pull of a peak that is barely predicted
 
 
 def spectrum_loss(predicted: Peaks, measured: Peaks, config: TrainingConfig) -> Tensor:
@@ -22,7 +23,7 @@ def spectrum_loss(predicted: Peaks, measured: Peaks, config: TrainingConfig) -> 
     else:
         fit = align(predicted, measured)
         similarity = fit.entropy
-    return 1 - similarity - config.likelihood_weight * fit.likelihood
+    return 1 - similarity - config.likelihood_weight * fit.likelihood(LOSS_FLOOR)
 
 
 def set_loss(detection: Detection, breakpoints: Tensor, pattern_counts: list[int]) -> Tensor:

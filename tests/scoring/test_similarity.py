@@ -28,7 +28,7 @@ def test_measures_equal_their_definitions_in_any_batch(pairs):
             p, t = map(vector, pair)
             assert fit.cosine[row].item() == pytest.approx(1 - cosine(p, t), abs=1e-5)
             assert fit.entropy[row].item() == pytest.approx(1 - np.nan_to_num(jensenshannon(p, t, 2)) ** 2, abs=1e-5)
-            assert fit.likelihood[row].item() == pytest.approx(t @ np.log(p + LIKELIHOOD_FLOOR), abs=1e-5)
+            assert fit.likelihood()[row].item() == pytest.approx(t @ np.log(p + LIKELIHOOD_FLOOR), abs=1e-5)
 
 
 @pytest.mark.parametrize(
