@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint table1 table2 table15 results
 
 install: $(INSTALLED)
 
@@ -23,3 +23,58 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# From download to training to the paper's tables; see docs/benchmarks.md.
+GLACIER := $(BIN)/glacier
+RUNS ?= runs
+TRAIN ?= --config paper
+PROTOCOL ?= paper
+NIST ?= hr_msms_nist.SDF
+SPLIT_random ?= random
+SPLIT_scaffold ?= scaffold
+DECOYS ?= --db pubchem
+FOLD ?= test
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+table1: $(RUNS)/massspecgym-$(PROTOCOL)-mass.txt $(RUNS)/massspecgym-$(PROTOCOL)-formula.txt
+	@cat $^
+
+table2 table15: $(RUNS)/nist20-random.txt $(RUNS)/nist20-scaffold.txt
+	@cat $^
+
+$(RUNS):
+	mkdir -p $@
+
+# A model file exists before its training ends, so a stamp marks the end.
+$(RUNS)/massspecgym.trained: | $(INSTALLED) $(RUNS)
+	table="$$($(GLACIER) benchmark massspecgym-table)" && $(GLACIER) train "$$table" $(TRAIN) -o $(@:.trained=.safetensors)
+	touch $@
+
+$(RUNS)/massspecgym-$(PROTOCOL)-%.txt: $(RUNS)/massspecgym.trained
+	$(GLACIER) benchmark massspecgym --challenge $* --protocol $(PROTOCOL) \
+		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
+
+$(RUNS)/nist20-%.tsv: | $(INSTALLED) $(RUNS)
+	$(GLACIER) benchmark nist20-table "$(NIST)" --split "$(SPLIT_$*)" -o $@
+
+$(RUNS)/nist20-%.trained: $(RUNS)/nist20-%.tsv
+	$(GLACIER) train $< $(TRAIN) -o $(@:.trained=.safetensors)
+	touch $@
+
+$(RUNS)/nist20-%.txt: $(RUNS)/nist20-%.trained
+	$(GLACIER) benchmark nist20 "$(NIST)" --split "$(SPLIT_$*)" $(DECOYS) \
+		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
+
+# The shipped weights on the open data set in the folder DATA.
+results: results-formula results-mass results-casmi2016
+
+results-casmi2016: | $(INSTALLED) $(RUNS)
+	$(GLACIER) benchmark casmi2016 "$(DATA)/casmi2016" -o $(RUNS)/casmi2016.json
+	cp $(RUNS)/casmi2016.json benchmarks/results/
+
+results-%: | $(INSTALLED) $(RUNS)
+	$(GLACIER) benchmark massspecgym --challenge $* --fold $(FOLD) --spectra "$(DATA)/spectra.tsv.gz" \
+		--candidates "$(DATA)/candidates_$*.json.gz" -o $(RUNS)/retrieval_$*_$(FOLD).json
+	cp $(RUNS)/retrieval_$*_$(FOLD).json benchmarks/results/

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.ion import CATION, PROTONATED
 from glacier_retrieval.evaluation.benchmark import Case
 from glacier_retrieval.evaluation.lineups import Lineup
-from glacier_retrieval.evaluation.scores import DefaultScore, Score
+from glacier_retrieval.evaluation.scores import DefaultScore, Score, precursors
 from glacier_retrieval.prediction.engine import Engine, Fragmented
 from glacier_retrieval.prediction.preparation import Prepared
 from glacier_retrieval.scoring.peaks import Peaks
@@ -68,6 +69,7 @@ class Block:
         measured = [own, self._default.measured(self._queries), own, score.measured(self._borrowed)]  # by RANKINGS
         weights = [s.weights(m) for s, m in zip((score, self._default, score, score), measured, strict=True)]
         self._measured = [peaks.to(engine.device) for peaks in measured]
+        self._precursor_mz = precursors(self._queries).to(engine.device)
         self._scores = np.full((len(self._ion), len(RANKINGS)), np.nan)
         self._roots = [NO_SPECTRUM] * len(self._queries)
         problems, first = dict[int, str](), 0
@@ -89,23 +91,24 @@ class Block:
         """Batches share no pair, so threads may write their results side by side."""
         ranges = [self._by_ion[slice(*self._starts[first + p : first + p + 2])] for p in batch.positions]
         pairs, rows = np.concatenate(ranges), np.repeat(np.arange(len(ranges)), [len(r) for r in ranges])
-        precursor_mz = torch.tensor([[ions[p].ion.mz] for p in batch.positions], dtype=torch.float64)  # type: ignore[union-attr]
-        precursors = self._score.predicted(Peaks(precursor_mz, torch.ones_like(precursor_mz)).to(batch.device))
+        ion_mz = self._precursor_mz.new_tensor([[cast(Prepared, ions[p]).ion.mz] for p in batch.positions])
+        unbroken = self._score.predicted(Peaks(ion_mz, torch.ones_like(ion_mz)))
         for start in range(0, len(pairs), _PAIRS_PER_STEP):
             step, row = pairs[start : start + _PAIRS_PER_STEP], rows[start : start + _PAIRS_PER_STEP]
             spectra = self._spectrum[step]
             wanted, which = np.unique(np.stack([row, self._condition[spectra]]), axis=1, return_inverse=True)
             roots = batch.spectra(wanted[0].tolist(), [self._conditions[index] for index in wanted[1]])
-            self._scores[step] = self._compare(roots, which, precursors.rows(row), spectra)
+            self._scores[step] = self._compare(roots, which, unbroken.rows(row), spectra)
             for pair in np.flatnonzero(self._ion[step] == self._truth[spectra]):
                 mz, intensity = (values[which[pair]].cpu().double().numpy() for values in roots)
                 self._roots[spectra[pair]] = (mz[intensity > 0], intensity[intensity > 0])
 
-    def _compare(self, roots: Peaks, which: np.ndarray, precursors: Peaks, spectra: np.ndarray) -> np.ndarray:
+    def _compare(self, roots: Peaks, which: np.ndarray, unbroken: Peaks, spectra: np.ndarray) -> np.ndarray:
         """[pairs, RANKINGS]"""
         predicted, score = self._score.predicted(roots).rows(which), self._score
-        sides = [(score, predicted), (self._default, roots.rows(which)), (score, precursors), (score, predicted)]
-        columns = [s.compare(peaks, m.rows(spectra)) for (s, peaks), m in zip(sides, self._measured, strict=True)]
+        sides = [(score, predicted), (self._default, roots.rows(which)), (score, unbroken), (score, predicted)]
+        mz = self._precursor_mz[spectra]
+        columns = [s.compare(peaks, m.rows(spectra), mz) for (s, peaks), m in zip(sides, self._measured, strict=True)]
         return torch.stack(columns, 1).cpu().numpy()
 
 

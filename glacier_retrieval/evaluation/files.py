@@ -58,8 +58,8 @@ def _plot(path: Path, summary: Summary) -> None:
             style = ":" if name in summary["controls"] else "-"
             axes.plot(range(1, len(curve) + 1), curve, style, label=LABELS[name])
     for row in summary["published"]:
-        if row["group"] == "all":
-            points = {int(k): rate for k, rate in row["figures"].items() if k.isdigit()}
+        points = {int(k): rate for k, rate in row["figures"].items() if k.isdigit()}
+        if points and row["group"] == "all":
             axes.plot(list(points), list(points.values()), "o", label=f"{row['method']} (published)")
     axes.set(title=title(summary), xlabel="k", ylabel="Hit rate at k", ylim=(0, 1.02), xticks=[1, 5, 10, 15, 20])
     axes.grid(alpha=0.3)

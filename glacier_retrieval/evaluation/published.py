@@ -13,6 +13,12 @@ class Published(NamedTuple):
     source: str
     figures: dict[str, float]  # hit rates as fractions under their k, and similarities under their names
     group: str = "all"
+    list_length: int = 0  # if the user makes the lists, the median length that the hit rates rest on
+
+    def beside(self, median_length: float) -> "Published":
+        """Hit rates do not stand beside those on shorter lists."""
+        kept = {name: v for name, v in self.figures.items() if median_length >= self.list_length or not name.isdigit()}
+        return self._replace(figures=kept)
 
 
 # By protocol, subset and challenge: hit rates at 1, 5 and 20, then cosine and Jensen-Shannon similarity.
@@ -108,7 +114,7 @@ def massspecgym_rows(protocol: str, subset: str, challenge: str) -> list[Publish
 
 def nist_rows(split: str) -> list[Published]:
     return [
-        Published(method, PAPER, dict(zip(_NIST_COLUMNS, row, strict=False)), group)
+        Published(method, PAPER, dict(zip(_NIST_COLUMNS, row, strict=False)), group, list_length=50)
         for (kind, group), rows in _NIST.items()
         if kind == split
         for method, row in rows.items()

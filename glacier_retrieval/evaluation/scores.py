@@ -28,7 +28,7 @@ class Score(ABC):
     def predicted(self, roots: Peaks) -> Peaks: ...
 
     @abstractmethod
-    def compare(self, predicted: Peaks, measured: Peaks) -> Tensor:
+    def compare(self, predicted: Peaks, measured: Peaks, precursor_mz: Tensor) -> Tensor:
         """[rows] what candidates are ranked by."""
 
     @abstractmethod
@@ -41,7 +41,7 @@ class Score(ABC):
 
 
 class MassSpecGymScore(Score):
-    description = "cosine of linear intensities in 0.01 Da bins"
+    description = "cosine similarity of linear intensities in 0.01 Da bins"
 
     def bins(self, mz: Tensor) -> Tensor:
         return torch.bucketize(mz.float(), _massspecgym_edges(mz.device), right=True).double()
@@ -52,7 +52,7 @@ class MassSpecGymScore(Score):
     def predicted(self, roots: Peaks) -> Peaks:
         return self._pooled(roots, power=2)
 
-    def compare(self, predicted: Peaks, measured: Peaks) -> Tensor:
+    def compare(self, predicted: Peaks, measured: Peaks, precursor_mz: Tensor) -> Tensor:
         return _same_bins(predicted, measured).cosine
 
     def similarities(self, roots: Peaks, queries: Sequence[Query]) -> dict[str, Tensor]:
@@ -92,7 +92,7 @@ class PaperScore(Score):
     def predicted(self, roots: Peaks) -> Peaks:
         return self._binned(roots.strongest(self.PREDICTED_PEAKS)).merged("sum")
 
-    def compare(self, predicted: Peaks, measured: Peaks) -> Tensor:
+    def compare(self, predicted: Peaks, measured: Peaks, precursor_mz: Tensor) -> Tensor:
         return getattr(_same_bins(predicted, measured), self.similarity)
 
     def similarities(self, roots: Peaks, queries: Sequence[Query]) -> dict[str, Tensor]:
@@ -112,21 +112,30 @@ class PaperScore(Score):
 class DefaultScore(Score):
     """What `glacier annotate` ranks by."""
 
-    description = f"{Settings().similarity} of square roots with peaks matched by tolerance"
+    description = f"default score of glacier annotate ({Settings().similarity})"
     unpredicted = -np.inf
 
     def measured(self, queries: Sequence[Query]) -> Peaks:
-        return stack_peaks([measurement(query, query.precursor_mz or 0.0).roots(SCORED_PEAKS) for query in queries])
+        return stack_peaks([measurement(query, _monomer_mz(query)).roots(SCORED_PEAKS) for query in queries])
 
     def predicted(self, roots: Peaks) -> Peaks:
         return roots
 
-    def compare(self, predicted: Peaks, measured: Peaks) -> Tensor:
-        return measure(predicted, measured, Settings())[:, MEASURES.index("score")]
+    def compare(self, predicted: Peaks, measured: Peaks, precursor_mz: Tensor) -> Tensor:
+        return measure(predicted, measured, Settings(), precursor_mz)[:, MEASURES.index("score")]
 
     def similarities(self, roots: Peaks, queries: Sequence[Query]) -> dict[str, Tensor]:
-        measures = measure(roots, self.measured(queries), Settings())
+        measures = measure(roots, self.measured(queries), Settings(), precursors(queries))
         return {name: measures[:, MEASURES.index(name)] for name in ("cosine", "entropy", "explained_intensity")}
+
+
+def precursors(queries: Sequence[Query]) -> Tensor:
+    return torch.tensor([_monomer_mz(query) for query in queries], dtype=torch.float64)
+
+
+def _monomer_mz(query: Query) -> float:
+    adduct, mz = query.adduct, query.precursor_mz or 0.0
+    return adduct.monomer.mz(adduct.molecule_mass(mz)) if adduct else mz
 
 
 def _scaled(query: Query, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

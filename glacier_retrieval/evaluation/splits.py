@@ -30,7 +30,7 @@ def read_split(path: Path) -> dict[str, str]:
         if not fold:
             raise InputError(f"{path}, row {row}: the fold '{cells['fold_0'][:40]}' is not train, val or test.")
         if folds.setdefault(cells["spec"], fold) != fold:
-            raise InputError(f"{path}, row {row}: {cells['spec']} is in two folds.")
+            raise InputError(f"{path}, row {row}: '{cells['spec'][:40]}' is in two folds.")
     return folds
 
 
@@ -48,7 +48,7 @@ def draw_split(entries: Sequence[Entry], kind: str, seed: int) -> dict[str, str]
     sizes = [len(group) if kind == "scaffold" else 1 for group in order]
     test_size = max(1, round(HELD_OUT * sum(sizes)))
     val_size = max(1, round(HELD_OUT * (sum(sizes) - (test_size if kind == "random" else 0))))
-    room, folds = {"test": test_size, "val": val_size}, {}
+    room, folds = {"test": test_size, "val": val_size}, dict[str, str]()
     for group, size in zip(order, sizes, strict=True):
         fold = next((name for name, left in room.items() if left > 0), "train")
         room[fold] = room.get(fold, 0) - size

@@ -31,6 +31,7 @@ def summarise(benchmark: Benchmark, outcomes: Mapping[Case, Outcome], model: Tra
     for case, outcome in outcomes.items():
         for group in case.groups:
             groups[group].append(outcome)
+    median_length = float(np.median([outcome["candidates"] for outcome in _ranked(every)]))
     controls = [name for name in CONTROLS if any(name in outcome["standings"] for outcome in every)]
     return {
         "format": FORMAT_VERSION,
@@ -47,12 +48,12 @@ def summarise(benchmark: Benchmark, outcomes: Mapping[Case, Outcome], model: Tra
             "molecules": len(skeletons),
             "molecules_trained_on": len(skeletons & model.skeletons),
             **{status: statuses[status] for status in ("unpredicted", "truth_not_listed", "no_list")},
-            "median_candidates": float(np.median([outcome["candidates"] for outcome in _ranked(every)])),
+            "median_candidates": median_length,
             "unpredicted_candidates": sum(outcome["unpredicted_candidates"] for outcome in every),
         },
         "groups": {name: _figures(members, protocol) for name, members in sorted(groups.items()) if _ranked(members)},
         "curves": {name: _plain(_hits(every, name).mean(0)) for name in ("protocol", "default_score", *controls)},
-        "published": [row._asdict() for row in benchmark.published],
+        "published": [row.beside(median_length)._asdict() for row in benchmark.published],
     }
 
 

@@ -33,14 +33,15 @@ def format_summary(summary: Summary) -> str:
         f"Misses by default: {counts['unpredicted']:,} queries could not be predicted, "
         f"and {counts['truth_not_listed']:,} lack their true structure in the list.",
         f"The model was trained on {counts['molecules_trained_on']:,} of these {counts['molecules']:,} skeletons.",
-        f"The median list has {counts['median_candidates']:g} candidates.",
+        f"The median list has {counts['median_candidates']:g} candidates. "
+        f"{counts['unpredicted_candidates']:,} decoys of all queries could not be predicted, and score lowest.",
     ]
     if counts["no_list"]:
         lines.append(f"{counts['no_list']:,} queries have no candidates, and count only in the similarities.")
     if not summary["published"]:
         lines.append("No published rows: none were measured on these data.")
     elif summary["benchmark"] == "nist20":
-        lines.append("The published hit rates rest on their authors' lists of 50 from PubChem.")
+        lines.append("Published hit rates rest on lists of 50 from PubChem, and are left out beside shorter lists.")
     return "\n".join(lines)
 
 

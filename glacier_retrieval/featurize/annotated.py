@@ -31,6 +31,8 @@ def table_query(cells: dict[str, str], file: str, row: int) -> Query:
         peaks, fault = NO_PEAKS, "mzs and intensities are not two lists of numbers of one length"
     fields = {name: cells.get(name, "") for name in ("smiles", "adduct", "fold", "instrument_type")}
     energy = cells.get("collision_energy", "")
+    if "," in cells["precursor_mz"] and "." not in cells["precursor_mz"] and energy.count(",") == 1:
+        energy = energy.replace(",", ".")  # in a table with decimal commas, 20,25 is not two steps
     fields |= {"precursor": cells["precursor_mz"], "energy": f"{energy} eV" if energy[-1:].isdigit() else energy}
     query = make_query(fields, peaks, file, row, row, f"row {row}", fault)
     query.feature_id = cells.get("identifier") or f"row {row}"

@@ -42,7 +42,7 @@ def filled(peaks):
 def test_massspecgym(pair):
     score, expected, queries = MassSpecGymScore(), pair["massspecgym"], [query(pair["true"], pair["precursor_mz"])]
     found = {name: value.item() for name, value in score.similarities(roots(pair["pred"]), queries).items()}
-    assert score.compare(score.predicted(roots(pair["pred"])), score.measured(queries)).item() == found["cosine"]
+    assert score.compare(score.predicted(roots(pair["pred"])), score.measured(queries), None).item() == found["cosine"]
     if pair["name"] in WITHOUT_PREDICTION:
         assert set(found.values()) == {0}
     elif "undefined" in expected:  # a peak past the last bin counts against the prediction
@@ -61,8 +61,8 @@ def test_paper(pair, bins):
     predicted, measured = score.predicted(roots(pair["pred"])), score.measured(queries)
     accuracy = score.similarities(roots(pair["pred"]), queries)
     assert filled(measured) == expected["true_bins"]
-    assert score.compare(predicted, measured).item() == close(expected["retrieval_entropy"])
-    assert PaperScore(bins, "cosine").compare(predicted, measured).item() == close(expected["retrieval_cosine"])
+    assert score.compare(predicted, measured, None).item() == close(expected["retrieval_entropy"])
+    assert PaperScore(bins, "cosine").compare(predicted, measured, None).item() == close(expected["retrieval_cosine"])
     assert accuracy["cosine"].item() == close(expected["accuracy_cosine"])
     assert accuracy["coverage"].item() == close(expected["coverage"])
     if pair["name"] in WITHOUT_PREDICTION:
@@ -98,7 +98,7 @@ def test_weighting_over_energies(similarity):
     score = PaperScore(case["num_bins"], similarity)
     measured = score.measured([query(peaks, case["precursor_mz"]) for peaks in case["true"].values()])
     predictions = [roots(*(candidate.get(energy, []) for energy in case["true"])) for candidate in case["candidates"]]
-    scores = torch.stack([score.compare(score.predicted(peaks), measured) for peaks in predictions], 1)
+    scores = torch.stack([score.compare(score.predicted(peaks), measured, None) for peaks in predictions], 1)
     means = weighted_means(scores.numpy()[..., None], score.weights(measured).numpy()[:, None])
     assert (1 - means[:, 0]).tolist() == close(case[f"{similarity}_distance"])
 

@@ -67,6 +67,11 @@ def test_subsets_and_folds(gym):
     assert len({case.smiles for case in gym(molecules=2).cases}) == 2
 
 
+def test_decimal_commas(gym):
+    [case] = gym([massspecgym_rows()[0] | {"precursor_mz": "152,0706", "collision_energy": "20,25"}]).cases
+    assert (case.spectra[0].precursor_mz, case.spectra[0].condition.energies) == (152.0706, (20.25,))
+
+
 def test_shuffling_and_respelling_change_no_figure(gym, figures):
     def respell(smiles):
         return Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(smiles), 1, randomSeed=7)[0]
@@ -80,7 +85,7 @@ def test_shuffling_and_respelling_change_no_figure(gym, figures):
 
 
 def test_a_constant_scorer_gets_chance(gym, figures, monkeypatch):
-    monkeypatch.setattr(MassSpecGymScore, "compare", lambda self, predicted, measured: torch.ones(len(measured.mz)))
+    monkeypatch.setattr(MassSpecGymScore, "compare", lambda self, predicted, measured, mz: torch.ones_like(mz))
     result = figures(gym())
     assert result["hit_rate"] == result["controls"]["chance"]["hit_rate"]
     assert result["hit_rate"]["1"] == pytest.approx(CHANCE, abs=1e-6)

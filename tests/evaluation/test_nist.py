@@ -146,7 +146,8 @@ def test_given_lists_count_a_skeleton_once(load, figures, tmp_path):
         load([100], candidates=table)
 
 
-def test_published_rows_need_a_published_split_that_the_export_covers(load, monkeypatch):
+def test_published_rows_need_a_published_split_that_the_export_covers(load, figures, monkeypatch):
     monkeypatch.setitem(nist.PUBLISHED_SPLITS, (0, 0, 2), "scaffold")
     assert load([100, 200]).published[0].figures["1"] == 0.460
+    assert set(figures(load([100, 200]))["published"][0]["figures"]) == {"cosine", "entropy", "coverage"}  # short lists
     assert load([100, 5]).published == []
