@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from candidates.errors import InputError
     from glacier_retrieval.annotation.api import annotate
     from glacier_retrieval.prediction.predictor import Predictor
-    from glacier_retrieval.report.notebook import mirror_plot
     from glacier_retrieval.spectra.reading import read_queries
 
 __version__ = "0.1.0"

@@ -10,7 +10,7 @@ import numpy as np
 
 from candidates.parallel import batched, parallel_map
 from glacier_retrieval.annotation.features import Feature
-from glacier_retrieval.annotation.matching import SCORED_PEAKS
+from glacier_retrieval.annotation.matching import EXPLAINING_SHARE, SCORED_PEAKS
 from glacier_retrieval.annotation.settings import Settings
 from glacier_retrieval.annotation.table import Row
 from glacier_retrieval.core.adducts import parse_adduct
@@ -20,14 +20,13 @@ from glacier_retrieval.core.packed import Measurement
 from glacier_retrieval.prediction.engine import Engine
 from glacier_retrieval.prediction.explanation import ExplainedPeaks, Explanation, Request, explain
 from glacier_retrieval.report.depiction import depict_all
-from glacier_retrieval.scoring.similarity import LIKELIHOOD_FLOOR
 from glacier_retrieval.spectra.writers import INSTRUMENT_NAMES
 
 MAX_SPECTRA = 8  # of a feature
 STRONGEST_PREDICTED = 24  # are drawn, and any other that explains a measured peak
 FULL_HEIGHT = 1000  # of a base peak; heights are square roots, in whole numbers
 _HIT_COLUMNS = (
-    *("rank", "score", "confidence", "cosine", "entropy", "explained_intensity", "matched_peaks"),
+    *("rank", "tied", "score", "confidence", "cosine", "entropy", "explained_intensity", "matched_peaks"),
     *("smiles", "inchikey", "formula", "name", "database_id", "adduct", "ppm_error"),
 )
 _DEPICTIONS_PER_TASK = 128
@@ -116,7 +115,7 @@ def _partners(peaks: ExplainedPeaks, measured_mz: np.ndarray, settings: Settings
         distance, tolerance = np.abs(peaks.mz[:, None] - measured_mz), np.maximum(peaks.mz * ppm * 1e-6, daltons)
     nearest, is_close = distance.argmin(1), distance.min(1) < tolerance
     shares = np.bincount(nearest, peaks.roots * is_close) / peaks.roots.sum()
-    return np.where(is_close & (shares[nearest] > LIKELIHOOD_FLOOR / 10), nearest, -1)
+    return np.where(is_close & (shares[nearest] > EXPLAINING_SHARE), nearest, -1)
 
 
 def _heights(roots: np.ndarray) -> list[int]:

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from candidates.atomic import atomic_path
 from candidates.errors import InputError
 from candidates.standardise import standardise
 from candidates.writing import write_table
 from glacier_retrieval.annotation.api import _as_queries, start_run
-from glacier_retrieval.report.page import MAX_HITS, render_page
+from glacier_retrieval.report.page import MAX_HITS, render_page, save_page
 from glacier_retrieval.spectra.query import Query
 
 if TYPE_CHECKING:
@@ -29,8 +28,7 @@ class MirrorPlot:
 
     def save(self, path: str | Path) -> None:
         """As a self-contained HTML file."""
-        with atomic_path(path) as scratch:
-            scratch.write_text(self.page, encoding="utf-8", errors="replace", newline="")
+        save_page(path, self.page)
 
     def _repr_html_(self) -> str:
         # A frame keeps the notebook's styles and scripts apart from ours.

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Collection
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from candidates.parallel import batched
 from candidates.progress import Progress, no_progress
 from glacier_retrieval import __version__
 from glacier_retrieval.annotation.run import Run
+from glacier_retrieval.annotation.stored import LibrarySearch
 from glacier_retrieval.annotation.table import Row
 from glacier_retrieval.report.evidence import FULL_HEIGHT, Json, cells, gather_evidence
 
@@ -28,12 +30,15 @@ _ASSETS = files(__package__) / "assets"
 _SCRIPTS = ("dom.js", "chemistry.js", "structure.js", "mirror.js", "evidence.js", "feature.js", "table.js", "main.js")
 _SUMMARY_COLUMNS = (
     *("file", "feature_id", "precursor_mz", "retention_time_s", "status", "note", "n_candidates"),
-    *("name", "formula", "adduct", "inchikey", "score", "confidence"),
+    *("name", "formula", "adduct", "inchikey", "score", "confidence", "tied"),
 )
 
 
 def write_report(path: str | Path, run: Run, progress: Progress = no_progress) -> None:
-    page = render_page(run, progress)
+    save_page(path, render_page(run, progress))
+
+
+def save_page(path: str | Path, page: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace", newline="")
 
@@ -46,10 +51,11 @@ def render_page(run: Run, progress: Progress = no_progress, *, with_table: bool 
     parts = []
     for results in batched(islice(run.results(), total), FEATURES_PER_PART):
         progress("Writing the report", len(summaries), total)
-        summaries += [_summary(rows) for _, rows in results]
+        results = [(feature, _with_ties(rows)) for feature, rows in results]
+        summaries += [cells(rows[0], _SUMMARY_COLUMNS) for _, rows in results]
         hits = [(feature, rows[:most_hits] if rows[0]["status"] == "ok" else []) for feature, rows in results]
         parts.append(_packed(gather_evidence(hits, run.engine, run.settings)))
-    names = _short_names({summary["file"]: None for summary in summaries})
+    names = _short_names(dict.fromkeys(summary["file"] for summary in summaries))
     index = {
         "features": [summary | {"file": names[summary["file"]]} for summary in summaries],
         "features_per_part": FEATURES_PER_PART,
@@ -64,6 +70,7 @@ def render_page(run: Run, progress: Progress = no_progress, *, with_table: bool 
         left_out=len(run.features) - total,
         most_hits=min(most_hits, run.settings.top or most_hits),
         settings=run.settings,
+        from_library=isinstance(run.search, LibrarySearch),
         model=run.engine.model.sha256[:12],
         version=__version__,
         index=_packed(index),
@@ -74,11 +81,14 @@ def render_page(run: Run, progress: Progress = no_progress, *, with_table: bool 
     )
 
 
-def _summary(rows: list[Row]) -> Json:
-    return cells(rows[0], _SUMMARY_COLUMNS) | {"tied": sum(row.get("rank") == 1 for row in rows) > 1}
+def _with_ties(rows: list[Row]) -> list[Row]:
+    """A tie with hits beyond `--top` shows only in the note."""
+    ranks = Counter(row.get("rank") for row in rows)
+    tied = {rank for rank, count in ranks.items() if count > 1 or f"more tied at rank {rank} " in rows[0]["note"]}
+    return [row | {"tied": row.get("rank") in tied} for row in rows]
 
 
-def _short_names(paths: dict[str, None]) -> dict[str, str]:
+def _short_names(paths: Collection[str]) -> dict[str, str]:
     """A report gets passed on, so folders are named only where they tell files apart."""
     counts = Counter(Path(path).name for path in paths)
     return {path: Path(path).name if counts[Path(path).name] == 1 else path for path in paths}

@@ -25,6 +25,7 @@ def ids(page):
 
 
 def choose(page, feature_id):
+    page.locator(ROWS).first.wait_for()
     page.locator(ROWS).nth(ids(page).index(feature_id)).dispatch_event("click")
     page.locator("h2", has_text=f"Feature {feature_id}").wait_for()
     return page.locator("main")
@@ -139,13 +140,16 @@ def test_confidence_and_the_limits_of_a_large_run(visit, run, tmp_path, monkeypa
     assert page.locator("h3").text_content() == "hippuric acid"
 
 
-def test_a_long_table_holds_only_the_rows_in_sight(visit, inputs, tmp_path):
+def test_the_command_with_one_hit_a_feature_and_a_long_table(visit, inputs, tmp_path):
     spectra, path = tmp_path / "many.mgf", tmp_path / "many.html"
     spectra.write_text("".join(f"BEGIN IONS\nSCANS={n}\nPEPMASS=500\nCHARGE=2+\n99 1\nEND IONS\n" for n in range(450)))
-    result = CliRunner().invoke(annotate, [str(spectra), "--db", str(inputs[1]), "--report", str(path)])
+    result = CliRunner().invoke(
+        annotate, list(map(str, [inputs[0], spectra, "--db", inputs[1], "--top", 1, "--report", path]))
+    )
     assert result.exit_code == 0, result.output
     page = visit(path)
-    page.locator("h2").wait_for()
+    assert "1 more tied" in choose(page, "9").text_content()
+    assert page.locator(f"{ROWS} .tied").count() == 1
     page.locator("#table").evaluate("table => table.scrollTop = table.scrollHeight")
     page.locator(ROWS, has_text="449").click()
     page.locator("h2", has_text="Feature 449").wait_for()

@@ -5,14 +5,13 @@ const statusBadge = (status) => html("span", { class: `badge ${status}` }, statu
 function featureView(feature, view) {
   const { hits } = feature;
   const panel = html("div");
-  const cards = hits.map((hit) => {
-    const tied = hits.some((other) => other !== hit && other.rank === hit.rank);
-    return html("button", { class: "hit", title: hit.name || undefined, click: () => choose(hit) },
-      html("span", { class: "standing" }, html("b", {}, `#${hit.rank} `, tied && statusBadge("tied")), html("span", {}, fixed(hit.score, 3))),
+  const cards = hits.map((hit) =>
+    html("button", { class: "hit", title: hit.name || undefined, click: () => choose(hit) },
+      html("span", { class: "standing" }, html("b", {}, `#${hit.rank} `, hit.tied && statusBadge("tied")), html("span", {}, fixed(hit.score, 3))),
       hit.ion ? drawStructure(feature.structures[hit.structure], [200, 145]).drawing : html("span", { class: "structure" }),
       html("span", { class: "clipped" }, compoundName(hit)),
-      html("span", { class: "standing faint" }, html("span", { class: "clipped" }, adductNodes(hit.adduct)), probability(hit.confidence)));
-  });
+      html("span", { class: "standing faint" }, html("span", { class: "clipped" }, adductNodes(hit.adduct)),
+        hit.confidence !== undefined && `${probability(hit.confidence)} likely`)));
 
   function choose(hit) {
     cards.forEach((card, i) => card.setAttribute("aria-pressed", hits[i] === hit));
