@@ -7,6 +7,7 @@ import numpy as np
 
 from candidates.candidate import log_prior
 from candidates.writing import further_columns
+from glacier_retrieval.annotation.confidence import confidences, evidence, shipped_calibration
 from glacier_retrieval.annotation.features import Feature
 from glacier_retrieval.annotation.matching import Fit
 from glacier_retrieval.annotation.settings import Settings
@@ -21,8 +22,6 @@ COLUMNS: dict[str, type] = {
     **{"ppm_error": float, "n_candidates": int},
 }
 SCORE_DIGITS = 9
-# The score difference that makes a candidate e times likelier.
-TEMPERATURES = {"likelihood": 0.2, "entropy": 0.04, "cosine": 0.07}
 
 Row = dict[str, Any]  # an absent key is an empty cell
 
@@ -36,9 +35,11 @@ def feature_rows(
     if not predicted:
         return [_head(feature, shortlist.status if feature.status == "ok" else feature.status, notes)]
     entries, measures = [shortlist.entries[i] for i in predicted], fit.measures[predicted]
-    scores = measures[:, 0]
+    scores, calibration = measures[:, 0], shipped_calibration()
     if settings.popularity_prior:
-        scores = scores + TEMPERATURES[settings.similarity] * log_prior([entry.candidate for entry in entries])
+        scores = scores + calibration.temperatures[settings.similarity] * log_prior(
+            [entry.candidate for entry in entries]
+        )
         if all(entry.candidate.popularity is None for entry in entries):
             notes.append("no literature or patent counts, so the popularity prior changes nothing")
     scores = scores.round(SCORE_DIGITS)
@@ -47,8 +48,11 @@ def feature_rows(
     if tied := np.count_nonzero(ranks[hidden] == ranks[shown[-1]]):
         notes.append(f"{tied} more tied at rank {ranks[shown[-1]]} not shown")
     head = _head(feature, "ok", notes) | {"n_candidates": len(entries)}
+    trust = confidences(measures, evidence(feature), calibration).round(4)
     return [
-        head | {"rank": int(ranks[i]), "score": float(scores[i])} | _hit(feature, entries[i], measures[i])
+        head
+        | {"rank": int(ranks[i]), "score": float(scores[i]), "confidence": float(trust[i])}
+        | _hit(feature, entries[i], measures[i])
         for i in shown
     ]
 

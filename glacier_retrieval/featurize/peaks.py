@@ -26,10 +26,10 @@ def strongest_products(query: Query, precursor_mz: float) -> Measurement:
 
 def measurement(query: Query, precursor_mz: float) -> Measurement:
     """An unknown's strongest products, without a noise floor or isotope peaks."""
-    below = query.mz <= precursor_mz + PRECURSOR_MARGIN
-    mz, intensity = query.mz[below], query.intensity[below]
-    kept = _above_noise(intensity) & ~_isotopes(mz, intensity)
-    return strongest_products(replace(query, mz=mz[kept], intensity=intensity[kept]), precursor_mz)
+    kept = np.flatnonzero(query.mz <= precursor_mz + PRECURSOR_MARGIN)
+    kept = kept[_above_noise(query.intensity[kept])]
+    kept = kept[~_isotopes(query.mz[kept], query.intensity[kept], precursor_mz)]
+    return strongest_products(replace(query, mz=query.mz[kept], intensity=query.intensity[kept]), precursor_mz)
 
 
 def _above_noise(intensity: np.ndarray) -> np.ndarray:
@@ -38,12 +38,12 @@ def _above_noise(intensity: np.ndarray) -> np.ndarray:
     return intensity > (floor if floor < intensity.max(initial=0) else 0)
 
 
-def _isotopes(mz: np.ndarray, intensity: np.ndarray) -> np.ndarray:
+def _isotopes(mz: np.ndarray, intensity: np.ndarray, precursor_mz: float) -> np.ndarray:
     """Carbon-13 peaks, if most of the intensity has one, which shows that the isolation window let them in."""
     heavier = np.searchsorted(mz, mz + CARBON_13_SHIFT - _ISOTOPE_TOLERANCE).clip(max=len(mz) - 1)
     has_isotope = abs(mz[heavier] - mz - CARBON_13_SHIFT) <= _ISOTOPE_TOLERANCE
     has_isotope &= intensity[heavier] < _ISOTOPE_RATIO_PER_DALTON * mz * intensity
     is_isotope = np.zeros(len(mz), dtype=bool)
-    fragments = mz < mz.max(initial=0) - CARBON_13_SHIFT / 2  # the precursor's own isotope peak is gone already
+    fragments = mz < precursor_mz - PRECURSOR_MARGIN  # the precursor's own isotope peak is gone already
     is_isotope[heavier[has_isotope]] = intensity[has_isotope].sum() > intensity[fragments].sum() / 2
     return is_isotope
