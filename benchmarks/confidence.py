@@ -27,7 +27,7 @@ PLOT = Path("docs/confidence.png")
 
 class Trial(NamedTuple):
     measures: np.ndarray  # [candidates, MEASURES]; the truth is first if it is present
-    evidence: np.ndarray
+    evidence: confidence.Evidence
     present: bool
     variant: str
 
@@ -42,11 +42,12 @@ def trials(cases: list[Case]) -> list[Trial]:
         size = len(measures) - 1 if rng.random() < 0.5 else int(len(measures) ** rng.random())
         decoys = 1 + rng.permutation(len(measures) - 1)[:size]
         for rows, present in (([0, *decoys[1:]], True), (decoys, False)):
-            made.append(Trial(measures[rows], confidence.evidence(case.feature), present, case.variant))
+            made.append(Trial(measures[rows], confidence.Evidence.of(case.feature), present, case.variant))
     return made
 
 
 def fit(made: list[Trial]) -> confidence.Calibration:
+    made = [trial for trial in made if trial.evidence.fragment_peaks]
     contests = [trial for trial in made if trial.present and len(trial.measures) > 1]
 
     def surprise(weights: list[float]) -> float:
@@ -55,7 +56,7 @@ def fit(made: list[Trial]) -> confidence.Calibration:
             + RIDGE * np.square(weights).sum()
         )
 
-    sharpness = minimize(surprise, np.zeros(len(made[0].evidence)), method="L-BFGS-B").x.round(4).tolist()
+    sharpness = minimize(surprise, np.zeros(len(made[0].evidence.terms)), method="L-BFGS-B").x.round(4).tolist()
     signs = np.array(
         [confidence.signs_of_presence(*t[:2], confidence.shares_if_present(*t[:2], sharpness)) for t in made]
     )

@@ -14,13 +14,15 @@ from glacier_retrieval.annotation.features import Feature
 from glacier_retrieval.annotation.matching import MEASURES
 
 WEIGHTS_FILE = Path(__file__).with_name("confidence.json")
+# Not fitted: a lone precursor fits every candidate, so all that is known is that a mass matches.
+WITHOUT_FRAGMENTS = 0.2
 _LIKELIHOOD, _ENTROPY, _EXPLAINED, _MATCHED = map(
     MEASURES.index, ("likelihood", "entropy", "explained_intensity", "matched_peaks")
 )
 
 
 class Calibration(NamedTuple):
-    sharpness: list[float]  # weights of `evidence`
+    sharpness: list[float]  # weights of `Evidence.terms`
     presence: list[float]  # weights of `signs_of_presence`
     temperatures: dict[str, float]  # by similarity, the score difference that makes a candidate e times likelier
 
@@ -30,26 +32,38 @@ def shipped_calibration() -> Calibration:
     return Calibration(**json.loads(WEIGHTS_FILE.read_text()))
 
 
-def confidences(measures: np.ndarray, facts: np.ndarray, calibration: Calibration) -> np.ndarray:
-    """[candidates, MEASURES] and a feature's `evidence` -> [candidates] probabilities that sum to less than 1."""
-    shares = shares_if_present(measures, facts, calibration.sharpness)
-    return shares / (1 + np.exp(-signs_of_presence(measures, facts, shares) @ calibration.presence))
+class Evidence(NamedTuple):
+    """How much a feature's spectra can tell, whatever the candidates."""
+
+    fragment_peaks: float
+    spectra: int
+    mz: float
+
+    @classmethod
+    def of(cls, feature: Feature) -> "Evidence":
+        return cls(feature.fragment_peaks, len(feature.spectra), feature.monomer_mz)
+
+    @property
+    def terms(self) -> np.ndarray:
+        return np.array([1, *np.log([1 + self.fragment_peaks, self.spectra, self.mz / 300])])
 
 
-def evidence(feature: Feature) -> np.ndarray:
-    """How much the spectra can tell, whatever the candidates."""
-    peaks = feature.fragment_peaks
-    return np.array([1, np.log1p(peaks), peaks == 0, np.log(len(feature.spectra)), np.log(feature.monomer_mz / 300)])
+def confidences(measures: np.ndarray, evidence: Evidence, calibration: Calibration) -> np.ndarray:
+    """[candidates, MEASURES] -> [candidates] probabilities that sum to less than 1."""
+    if not evidence.fragment_peaks:
+        return np.full(len(measures), WITHOUT_FRAGMENTS / len(measures))
+    shares = shares_if_present(measures, evidence, calibration.sharpness)
+    return shares / (1 + np.exp(-signs_of_presence(measures, evidence, shares) @ calibration.presence))
 
 
-def shares_if_present(measures: np.ndarray, facts: np.ndarray, sharpness: list[float]) -> np.ndarray:
+def shares_if_present(measures: np.ndarray, evidence: Evidence, sharpness: list[float]) -> np.ndarray:
     likelihood = measures[:, _LIKELIHOOD]
-    odds = np.exp(np.exp(facts @ sharpness) * (likelihood - likelihood.max()))
+    odds = np.exp(np.exp(evidence.terms @ sharpness) * (likelihood - likelihood.max()))
     return odds / odds.sum()
 
 
-def signs_of_presence(measures: np.ndarray, facts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def signs_of_presence(measures: np.ndarray, evidence: Evidence, shares: np.ndarray) -> np.ndarray:
     """The fit that the likely candidates have, their lead, and how many had the chance to fit by luck."""
-    fit, informative = shares @ measures, 1 - facts[2]  # a lone precursor fits every candidate
-    quality = np.array([fit[_LIKELIHOOD] / 4, fit[_ENTROPY], fit[_EXPLAINED], np.log1p(fit[_MATCHED])])
-    return np.concatenate([facts, informative * quality, [np.log(shares.max()), np.log(len(shares))]])
+    fit = shares @ measures
+    quality = [fit[_LIKELIHOOD] / 4, fit[_ENTROPY], fit[_EXPLAINED], np.log1p(fit[_MATCHED])]
+    return np.array([*evidence.terms, *quality, np.log(shares.max()), np.log(len(shares))])

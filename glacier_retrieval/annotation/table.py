@@ -7,7 +7,7 @@ import numpy as np
 
 from candidates.candidate import log_prior
 from candidates.writing import further_columns
-from glacier_retrieval.annotation.confidence import confidences, evidence, shipped_calibration
+from glacier_retrieval.annotation.confidence import Evidence, confidences, shipped_calibration
 from glacier_retrieval.annotation.features import Feature
 from glacier_retrieval.annotation.matching import Fit
 from glacier_retrieval.annotation.settings import Settings
@@ -48,7 +48,7 @@ def feature_rows(
     if tied := np.count_nonzero(ranks[hidden] == ranks[shown[-1]]):
         notes.append(f"{tied} more tied at rank {ranks[shown[-1]]} not shown")
     head = _head(feature, "ok", notes) | {"n_candidates": len(entries)}
-    trust = confidences(measures, evidence(feature), calibration).round(4)
+    trust = confidences(measures, Evidence.of(feature), calibration).round(4)
     return [
         head
         | {"rank": int(ranks[i]), "score": float(scores[i]), "confidence": float(trust[i])}

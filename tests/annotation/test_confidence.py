@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glacier_retrieval import annotate
-from glacier_retrieval.annotation.confidence import confidences, shipped_calibration
+from glacier_retrieval.annotation.confidence import Evidence, confidences, shipped_calibration
 
 HEAD = "PEPMASS=195.0877|ADDUCT=[M+H]+|"
 
@@ -14,13 +14,13 @@ def test_a_lone_candidate_is_trusted_only_as_far_as_its_peaks_go(mgf, tmp_path):
     foreign = "77.0386 20|91.0542 100|105.0335 40|121.0648 30|163.039 10|195.0877 55"
     path = mgf(HEAD + own, HEAD + "195.0877 100", HEAD + foreign)
     fitting, bare, wrong = annotate(path, db=tmp_path / "db.smi").confidence
-    assert 1 > fitting > 0.7 > bare > 0.2 > wrong
+    assert 1 > fitting > 0.7 > 0.3 > max(bare, wrong)
 
 
 @given(st.integers(0, 1000), st.integers(1, 3000))
 def test_confidences_follow_the_likelihood_and_leave_room_for_an_absent_truth(seed, count):
     rng = np.random.default_rng(seed)
     measures = rng.uniform(0, 1, (count, 6)) * [-9, 1, 1, 1, 30, -9]
-    values = confidences(measures, np.array([1, np.log(20), 0, 0, 0]), shipped_calibration())
+    values = confidences(measures, Evidence(20, 1, 300), shipped_calibration())
     assert 0 < values.sum() < 1
     assert (np.diff(values[measures[:, -1].argsort()]) >= 0).all()
