@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from candidates.parallel import batched
-from candidates.tables import StructureRow
+from candidates.standardise import Structure
 from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.core.elements import HYDROGEN
@@ -24,25 +24,24 @@ class ExplainedPeaks(NamedTuple):
     mz: np.ndarray  # [peaks] ascending
     roots: np.ndarray  # [peaks] square-root intensities, as they are scored
     formulas: np.ndarray  # [peaks, elements] of the product ion
-    atoms: np.ndarray  # [peaks, heavy atoms] bool: the fragment
+    atoms: np.ndarray  # [peaks, heavy atoms] bool: the fragment, in the order of the structure's SMILES
     losses: np.ndarray  # [peaks] the small molecule that the fragment then loses, or ""
 
 
 class Explanation(NamedTuple):
-    smiles: str  # standardised; its atoms are in the order of `ExplainedPeaks.atoms`
     ion: Ion
     spectra: dict[Condition, ExplainedPeaks]
 
 
-Request = tuple[str, Adduct]  # a SMILES, and the adduct of its monomer
+Request = tuple[Structure, Adduct]  # the adduct is that of the monomer
 
 
 def explain(engine: Engine, requests: Mapping[Request, Collection[Condition]]) -> dict[Request, Explanation | str]:
     """Each ion's spectra under its own conditions, or the reason why there are none."""
-    rounds = engine.prepare((StructureRow(0, smiles), [adduct]) for smiles, adduct in requests)
+    rounds = engine.prepare((structure, [adduct]) for structure, adduct in requests)
     prepared = dict(zip(requests, (ion for ions in rounds for ion in ions), strict=True))
     ions = {request: ion for request, ion in prepared.items() if isinstance(ion, Prepared)}
-    explanations = {request: Explanation(ion.structure.smiles, ion.ion, {}) for request, ion in ions.items()}
+    explanations = {request: Explanation(ion.ion, {}) for request, ion in ions.items()}
     jobs = [_Job(ion, requests[request], explanations[request].spectra) for request, ion in ions.items()]
     engine.map(partial(_explain_batch, jobs=jobs), [job.prepared for job in jobs])
     return {request: ion if isinstance(ion, str) else explanations[request] for request, ion in prepared.items()}

@@ -1,4 +1,4 @@
-"""Structures laid out in the plane. The page strokes them, which takes a tenth of the bytes of finished pictures."""
+"""Structures laid out in the plane. The page strokes them, as coordinates are far smaller than finished pictures."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from rdkit.Chem import rdDepictor
 
 BOND_LENGTH = 30  # in the units of the page's drawings
 _RDKIT_BOND_LENGTH = 1.5
+_LABELLED, _AROMATIC = Chem.MolFromSmarts("[!#6,!+0,D0]"), Chem.MolFromSmarts("a")
 
 
 def depict(smiles: str) -> dict[str, Any]:
@@ -20,29 +21,33 @@ def depict(smiles: str) -> dict[str, Any]:
     Chem.Kekulize(mol)
     rdDepictor.Compute2DCoords(mol, useRingTemplates=True)
     rdDepictor.StraightenDepiction(mol)
-    points = mol.GetConformer().GetPositions()[:, :2] * (1, -1) * BOND_LENGTH / _RDKIT_BOND_LENGTH
-    rings = sorted(mol.GetRingInfo().AtomRings(), key=lambda ring: abs(len(ring) - 6))
+    positions = mol.GetConformer().GetPositions()[:, :2] * (1, -1) * BOND_LENGTH / _RDKIT_BOND_LENGTH
+    points = np.rint(positions - positions.min(0)).astype(int).tolist()
     labels = [
         [atom.GetIdx(), atom.GetSymbol(), atom.GetTotalNumHs(), atom.GetFormalCharge()]
-        for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
-        if atom.GetAtomicNum() != 6 or atom.GetFormalCharge() or not atom.GetDegree()
+        for atom in map(mol.GetAtomWithIdx, _matches(mol, _LABELLED))
     ]
+    # Where rings share a double bond, it belongs in an aromatic and six-membered one.
+    aromatic = set(_matches(mol, _AROMATIC))
+    rings = sorted(mol.GetRingInfo().AtomRings(), key=lambda ring: (not aromatic.issuperset(ring), abs(len(ring) - 6)))
     bonds = []
     for bond in map(mol.GetBondWithIdx, range(mol.GetNumBonds())):
         begin, end, order = bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), int(bond.GetBondTypeAsDouble())
-        bonds.append([begin, end, order, _ring_side(mol, points, rings, begin, end) if order == 2 else 0])
-    return {"points": np.rint(points - points.min(0)).astype(int).tolist(), "labels": labels, "bonds": bonds}
+        bonds.append([begin, end, order, _ring_side(points, rings, begin, end) if order == 2 else 0])
+    return {"points": points, "labels": labels, "bonds": bonds}
 
 
-def _ring_side(mol: Chem.Mol, points: np.ndarray, rings: list[tuple[int, ...]], begin: int, end: int) -> int:
-    shared = [ring for ring in rings if begin in ring and end in ring]
-    if not shared:
+def _matches(mol: Chem.Mol, atom_pattern: Chem.Mol) -> list[int]:
+    return [atom for (atom,) in mol.GetSubstructMatches(atom_pattern)]
+
+
+def _ring_side(points: list[list[int]], rings: list[tuple[int, ...]], begin: int, end: int) -> int:
+    ring = next((ring for ring in rings if begin in ring and end in ring), None)
+    if not ring:
         return 0
-    ring = shared[0]
-    if len(shared) > 1:  # of fused rings, the aromatic one
-        ring = max(shared, key=lambda ring: all(mol.GetAtomWithIdx(atom).GetIsAromatic() for atom in ring))
-    (x, y), (centre_x, centre_y) = points[end] - points[begin], points[list(ring)].sum(0) / len(ring) - points[begin]
-    return 1 if x * centre_y > y * centre_x else -1
+    (x0, y0), (x1, y1) = points[begin], points[end]
+    turn = sum((x1 - x0) * (points[atom][1] - y0) - (y1 - y0) * (points[atom][0] - x0) for atom in ring)
+    return 1 if turn > 0 else -1
 
 
 def depict_all(smiles: list[str]) -> list[dict[str, Any]]:

@@ -7,8 +7,11 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from rdkit import Chem
 
+from candidates.formulas import formula_mass
 from candidates.parallel import batched, parallel_map
+from candidates.standardise import Structure
 from glacier_retrieval.annotation.features import Feature
 from glacier_retrieval.annotation.matching import EXPLAINING_SHARE, SCORED_PEAKS
 from glacier_retrieval.annotation.settings import Settings
@@ -41,7 +44,7 @@ def gather_evidence(results: Sequence[tuple[Feature, list[Row]]], engine: Engine
         for hit in hits:
             requests[_request(hit)] |= dict.fromkeys(spectrum.condition for spectrum in feature.spectra[:MAX_SPECTRA])
     explanations = explain(engine, requests)
-    smiles = dict.fromkeys(found.smiles for found in explanations.values() if isinstance(found, Explanation))
+    smiles = dict.fromkeys(structure.smiles for structure, _ in requests)
     numbers = {text: number for number, text in enumerate(smiles)}
     features = []
     for feature, hits in results:
@@ -63,7 +66,14 @@ def cells(row: Row, columns: Sequence[str]) -> Json:
 
 
 def _request(hit: Row) -> Request:
-    return hit["smiles"], parse_adduct(hit["adduct"]).monomer
+    return _structure(hit["smiles"], hit["inchikey"], hit["formula"]), parse_adduct(hit["adduct"]).monomer
+
+
+@lru_cache(maxsize=4096)
+def _structure(smiles: str, inchikey: str, formula: str) -> Structure:
+    """A hit is standardised already."""
+    mol = Chem.MolFromSmiles(smiles)
+    return Structure(smiles, inchikey, formula, formula_mass(formula), Chem.GetFormalCharge(mol), mol.GetNumAtoms())
 
 
 def _measured(spectrum: Measurement) -> Json:
@@ -79,11 +89,11 @@ def _measured(spectrum: Measurement) -> Json:
 def _hit(
     row: Row, explanation: Explanation | str, spectra: list[Measurement], numbers: dict[str, int], settings: Settings
 ) -> Json:
+    hit = cells(row, _HIT_COLUMNS) | {"structure": numbers[row["smiles"]]}
     if isinstance(explanation, str):
-        return cells(row, _HIT_COLUMNS) | {"problem": explanation}
+        return hit | {"problem": explanation}
     ion = explanation.ion
-    return cells(row, _HIT_COLUMNS) | {
-        "structure": numbers[explanation.smiles],
+    return hit | {
         "ion": {"adduct": ion.adduct.name, "formula": format_formula(ion.formula), "mz": round(ion.mz, 5)},
         "predictions": [_predicted(explanation.spectra[s.condition], s.mz, settings) for s in spectra],
     }

@@ -47,13 +47,16 @@ def render_page(run: Run, progress: Progress = no_progress, *, with_table: bool 
     """Without the table, the page shows the first feature alone."""
     total = min(len(run.features), MAX_FEATURES)
     most_hits = max(1, min(MAX_HITS, MAX_TOTAL_HITS // max(total, 1)))
-    summaries: list[Json] = []
-    parts = []
-    for results in batched(islice(run.results(), total), FEATURES_PER_PART):
-        progress("Writing the report", len(summaries), total)
-        results = [(feature, _with_ties(rows)) for feature, rows in results]
-        summaries += [cells(rows[0], _SUMMARY_COLUMNS) for _, rows in results]
-        hits = [(feature, rows[:most_hits] if rows[0]["status"] == "ok" else []) for feature, rows in results]
+    results = [(feature, _with_ties(rows)[:most_hits]) for feature, rows in islice(run.results(), total)]
+    summaries = [cells(rows[0], _SUMMARY_COLUMNS) for _, rows in results]
+    # Features of one mass share hits, and within a part these are predicted and drawn once.
+    by_mass = sorted(range(total), key=lambda number: results[number][0].monomer_mz)
+    for place, number in enumerate(by_mass):
+        summaries[number]["place"] = place
+    parts: list[str] = []
+    for part in batched((results[number] for number in by_mass), FEATURES_PER_PART):
+        progress("Writing the report", len(parts) * FEATURES_PER_PART, total)
+        hits = [(feature, rows if rows[0]["status"] == "ok" else []) for feature, rows in part]
         parts.append(_packed(gather_evidence(hits, run.engine, run.settings)))
     names = _short_names(dict.fromkeys(summary["file"] for summary in summaries))
     index = {

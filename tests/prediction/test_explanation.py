@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from rdkit import Chem
 
+from candidates.standardise import standardise
 from candidates.tables import StructureRow
 from glacier_retrieval.core.adducts import parse_adduct
 from glacier_retrieval.core.conditions import Condition
@@ -10,15 +11,20 @@ from glacier_retrieval.prediction.engine import Engine
 from glacier_retrieval.prediction.explanation import explain
 from glacier_retrieval.prediction.predictor import Predictor
 
+
+def request(smiles, adduct):
+    return standardise(smiles), parse_adduct(adduct)
+
+
 LOW, HIGH = Condition((10.0,)), Condition((60.0,))
-CAFFEINE = ("CN1C=NC2=C1C(=O)N(C)C(=O)N2C", parse_adduct("[M+H]+"))
+CAFFEINE = request("CN1C=NC2=C1C(=O)N(C)C(=O)N2C", "[M+H]+")
 IONS = [
     CAFFEINE,
-    ("OC(=O)CNC(=O)c1ccccc1", parse_adduct("[M-H]-")),
-    ("NS(=O)(=O)c1cc(C(=O)O)c(NCc2ccco2)cc1Cl", parse_adduct("[M+Na]+")),
-    ("OCC1OC(O)C(O)C(O)C1O", parse_adduct("[M+HCOO]-")),
-    ("C[N+](C)(C)CCO", parse_adduct("[M]+")),
-    ("C", parse_adduct("[M+H]+")),
+    request("OC(=O)CNC(=O)c1ccccc1", "[M-H]-"),
+    request("NS(=O)(=O)c1cc(C(=O)O)c(NCc2ccco2)cc1Cl", "[M+Na]+"),
+    request("OCC1OC(O)C(O)C(O)C1O", "[M+HCOO]-"),
+    request("C[N+](C)(C)CCO", "[M]+"),
+    request("C", "[M+H]+"),
 ]
 
 
@@ -32,7 +38,7 @@ def explanations(engine):
     return explain(engine, {ion: [LOW, HIGH] for ion in IONS})
 
 
-@pytest.mark.parametrize("ion", IONS, ids=lambda ion: ion[0])
+@pytest.mark.parametrize("ion", IONS, ids=lambda ion: ion[0].formula)
 def test_formulas_weigh_what_the_peaks_do_and_fit_in_the_precursor(explanations, ion):
     peaks = explanations[ion].spectra[HIGH]
     assert np.all(np.diff(peaks.mz) > 0)
@@ -40,10 +46,10 @@ def test_formulas_weigh_what_the_peaks_do_and_fit_in_the_precursor(explanations,
     assert np.all((peaks.formulas >= 0) & (peaks.formulas <= explanations[ion].ion.formula))
 
 
-@pytest.mark.parametrize("ion", IONS, ids=lambda ion: ion[0])
+@pytest.mark.parametrize("ion", IONS, ids=lambda ion: ion[0].formula)
 def test_the_atoms_of_the_smiles_less_the_loss_are_the_formula(explanations, ion):
     explanation = explanations[ion]
-    atoms = Chem.MolFromSmiles(explanation.smiles).GetAtoms()
+    atoms = Chem.MolFromSmiles(ion[0].smiles).GetAtoms()
     elements = np.eye(len(ELEMENTS), dtype=int)[[ELEMENTS.index(atom.GetSymbol()) for atom in atoms]]
     peaks = explanation.spectra[HIGH]
     carriers = [np.delete(carrier, HYDROGEN).tolist() for carrier in (ion[1].change, [0] * len(ELEMENTS))]
@@ -54,16 +60,16 @@ def test_the_atoms_of_the_smiles_less_the_loss_are_the_formula(explanations, ion
 
 @pytest.mark.parametrize("condition", [LOW, HIGH])
 def test_peaks_are_those_of_the_predictor(engine, explanations, condition):
-    [spectrum] = Predictor(engine).stream([StructureRow(1, CAFFEINE[0])], energies=condition.energies)
+    [spectrum] = Predictor(engine).stream([StructureRow(1, CAFFEINE[0].smiles)], energies=condition.energies)
     peaks = explanations[CAFFEINE].spectra[condition]
     kept = np.isin(peaks.mz, spectrum.mz)
     assert (peaks.roots[kept] / peaks.roots.max()) ** 2 == pytest.approx(spectrum.intensity, rel=1e-3)
 
 
 def test_an_ion_without_a_prediction_gives_its_reason_and_spares_the_others(engine):
-    broken, impossible = ("C(", CAFFEINE[1]), ("CCCC", parse_adduct("[M+H-H2O]+"))
-    found = explain(engine, {broken: [LOW], CAFFEINE: [HIGH], impossible: [LOW]})
-    assert "SMILES" in found[broken]
+    foreign, impossible = request("C[Hg]C", "[M+H]+"), request("CCCC", "[M+H-H2O]+")
+    found = explain(engine, {foreign: [LOW], CAFFEINE: [HIGH], impossible: [LOW]})
+    assert "Hg" in found[foreign]
     assert "lacks the atoms" in found[impossible]
     assert list(found[CAFFEINE].spectra) == [HIGH]
     assert explain(engine, {}) == {}

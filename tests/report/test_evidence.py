@@ -46,3 +46,11 @@ def test_a_depiction_spells_its_molecule(smiles):
         mol.AddBond(begin, end, Chem.BondType.values[order])
         assert np.linalg.norm(points[begin] - points[end]) == pytest.approx(BOND_LENGTH, abs=2)
     assert Chem.CanonSmiles(Chem.MolToSmiles(mol)) == Chem.CanonSmiles(smiles)
+
+
+def test_a_double_bond_between_two_rings_lies_in_the_aromatic_one():
+    layout = depict("C1CCCc2c1cc[nH]2")
+    points = np.array(layout["points"])
+    [(begin, end, _, side)] = [bond for bond in layout["bonds"] if {4, 5} == set(bond[:2]) and bond[2] == 2]
+    x, y = points[end] - points[begin]
+    assert side * np.dot((-y, x), points[4:].mean(0) - points[begin]) > 0

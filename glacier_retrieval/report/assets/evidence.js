@@ -68,7 +68,7 @@ function measuresOf(hit) {
 
 // `view` holds what the reader has chosen, and outlasts the panel.
 function evidencePanel(feature, hit, view) {
-  const structure = hit?.ion && drawStructure(feature.structures[hit.structure], [240, 200]);
+  const structure = hit && drawStructure(feature.structures[hit.structure], [240, 200]);
   const [readout, figure] = [html("div", { class: "readout" }), html("div")];
   const list = html("details", { open: view.listOpen ? "" : undefined, toggle: () => (view.listOpen = list.open) });
   let plot;

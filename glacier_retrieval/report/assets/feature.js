@@ -8,7 +8,7 @@ function featureView(feature, view) {
   const cards = hits.map((hit) =>
     html("button", { class: "hit", title: hit.name || undefined, click: () => choose(hit) },
       html("span", { class: "standing" }, html("b", {}, `#${hit.rank} `, hit.tied && statusBadge("tied")), html("span", {}, fixed(hit.score, 3))),
-      hit.ion ? drawStructure(feature.structures[hit.structure], [200, 145]).drawing : html("span", { class: "structure" }),
+      drawStructure(feature.structures[hit.structure], [200, 145]).drawing,
       html("span", { class: "clipped" }, compoundName(hit)),
       html("span", { class: "standing faint" }, html("span", { class: "clipped" }, adductNodes(hit.adduct)),
         hit.confidence !== undefined && `${probability(hit.confidence)} likely`)));

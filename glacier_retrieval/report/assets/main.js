@@ -17,12 +17,11 @@ let [opened, wanted] = [{}, undefined];
 
 async function openFeature(feature) {
   wanted = feature;
-  const position = index.features.indexOf(feature);
-  const number = Math.floor(position / index.features_per_part);
+  const number = Math.floor(feature.place / index.features_per_part);
   if (opened.number !== number) opened = { number, part: unpack(parts[number]) };
   const { features, structures } = await opened.part;
   if (wanted !== feature) return; // the reader has moved on meanwhile
-  const evidence = features[position % index.features_per_part];
+  const evidence = features[feature.place % index.features_per_part];
   replace(main, featureView({ ...feature, ...evidence, structures, fullHeight: index.full_height }, view));
 }
 
