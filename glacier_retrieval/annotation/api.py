@@ -1,7 +1,7 @@
 """`annotate`, and the set-up that it shares with the command."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from candidates.errors import InputError
 from candidates.progress import Progress, no_progress
 from candidates.sources import open_sources
+from glacier_retrieval.annotation.analogues import AnalogueSearch
 from glacier_retrieval.annotation.features import Features
 from glacier_retrieval.annotation.listed import ListSearch
+from glacier_retrieval.annotation.options import parse_overrides
 from glacier_retrieval.annotation.run import Run
 from glacier_retrieval.annotation.settings import Settings, parse_tolerance
 from glacier_retrieval.annotation.shortlists import DatabaseSearch, Search
-from glacier_retrieval.core.adducts import parse_adduct
+from glacier_retrieval.annotation.stored import LibrarySearch
+from glacier_retrieval.library.reading import Library
 from glacier_retrieval.prediction.engine import Engine
 from glacier_retrieval.spectra.matchms import read_matchms
-from glacier_retrieval.spectra.overrides import Overrides
 from glacier_retrieval.spectra.query import Query
 from glacier_retrieval.spectra.reading import read_queries
 
@@ -26,26 +28,34 @@ if TYPE_CHECKING:
     from matchms import Spectrum
     from pandas import DataFrame
 
-POLARITIES = {None: 0, "positive": 1, "negative": -1}
+    Queries = Iterable[Query] | Iterable[Spectrum] | Spectrum | str | Path
+
 _DTYPES = {str: "string", int: "Int64", float: "float64"}
 _WARNED_LINES = 20
 
 
-def annotate(queries: "Iterable[Query] | Iterable[Spectrum] | Spectrum | str | Path", **options: Any) -> "DataFrame":
+def annotate(queries: "Queries", **options: Any) -> "DataFrame":
     """Rank candidate structures for each feature, and return the result table.
 
     `queries` come from `read_queries`, are matchms spectra, or are a file's path. The options are those of
     `start_run`, named as on the command line. Rejected candidates are reported in one warning.
     """
-    from pandas import DataFrame
-
     lines: list[str] = []
     with closing(start_run(_as_queries(queries), report=lines.append, **options)) as run:
-        hits = DataFrame(run.table(), columns=list(run.columns))
+        hits = _frame(run.columns, run.table())
         if lines := lines + run.search.messages:
             more = [f"... and {len(lines) - _WARNED_LINES:,} more."] * (len(lines) > _WARNED_LINES)
             warnings.warn("\n".join(lines[:_WARNED_LINES] + more), stacklevel=2)
-        return hits.astype({column: _DTYPES[kind] for column, kind in run.columns.items()})
+        return hits
+
+
+def search_library(library: str | Path | Library, queries: "Queries", **options: Any) -> "DataFrame":
+    """Find each feature's analogues: the library's most similar spectra, whatever their precursor.
+
+    `queries` are as for `annotate`. The options are those of `AnalogueSearch`, named as on the command line.
+    """
+    run = AnalogueSearch(library, _as_queries(queries), **options)
+    return _frame(run.columns, run.table())
 
 
 def start_run(
@@ -53,6 +63,7 @@ def start_run(
     *,
     db: str | Path | Sequence[str | Path] = (),
     candidates: str | Path | None = None,
+    library: str | Path | Library | None = None,
     adduct: str | Sequence[str] = (),
     ion_mode: str | None = None,
     formula: str | None = None,
@@ -71,23 +82,30 @@ def start_run(
     report: Callable[[str], None],
 ) -> Run:
     """Check every option, then read and rank. The run that is returned holds the results until it is closed."""
-    if db and candidates:
-        raise InputError("Give either --db or --candidates, not both.")
-    if ion_mode not in POLARITIES:
-        raise InputError(f"The ion mode must be positive or negative, not '{ion_mode}'.")
-    polarity = POLARITIES[ion_mode]
-    adducts = tuple(parse_adduct(text, polarity) for text in ([adduct] if isinstance(adduct, str) else adduct or ()))
-    overrides = Overrides(adducts, polarity, formula or "", "" if energy is None else str(energy), instrument or "")
+    if bool(db) + bool(candidates) + (library is not None) > 1:
+        raise InputError("Give only one of --db, --candidates and --library.")
+    overrides = parse_overrides(adduct, ion_mode, formula, energy, instrument)
     settings = Settings(ppm, parse_tolerance(fragment_tolerance), top, similarity, bin_width, popularity_prior)
-    engine, features = Engine.load(model, device), Features(queries, overrides, progress)
+    engine, stored = Engine.load(model, device), None if library is None else Library.of(library)
+    if stored is not None and model and stored.recipe.model != engine.model.sha256:
+        raise InputError(f"{stored.folder} was not predicted by the model {model}; leave out --model.")
+    features = Features(queries, overrides, progress)
     search: Search
-    if candidates:
+    if stored is not None:
+        search = LibrarySearch(stored, settings, engine.model.sha256)
+    elif candidates:
         search = ListSearch(candidates, report, progress)
     else:
         search = DatabaseSearch(open_sources([db] if isinstance(db, str | Path) else db, progress), ppm)
     run = Run(features, search, engine, settings, journal)
     run.rank(progress, report)
     return run
+
+
+def _frame(columns: Mapping[str, type], rows: Iterable[list[object]]) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(rows, columns=list(columns)).astype({column: _DTYPES[kind] for column, kind in columns.items()})
 
 
 def _as_queries(given: Any) -> Iterator[Query]:

@@ -12,6 +12,7 @@ from glacier_retrieval.annotation.journal import Journal
 from glacier_retrieval.annotation.matching import Block, fit_block
 from glacier_retrieval.annotation.settings import Settings
 from glacier_retrieval.annotation.shortlists import Entry, Search, Shortlist
+from glacier_retrieval.annotation.stored import LibrarySearch
 from glacier_retrieval.annotation.table import COLUMNS, Row, feature_rows
 from glacier_retrieval.prediction.engine import Engine
 
@@ -41,7 +42,10 @@ class Run:
                 progress("Ranking features", done + int(share * size), total)
 
             advance(0)
-            fits = fit_block(block, self.engine, self.settings, advance)
+            if isinstance(self.search, LibrarySearch):
+                fits = self.search.fits(block)
+            else:
+                fits = fit_block(block, self.engine, self.settings, advance)
             self._journal.record(
                 (feature, self._counted(feature_rows(feature, shortlist, fit, self.settings, report)))
                 for feature, shortlist, fit in zip(block.features, block.shortlists, fits, strict=True)
@@ -55,9 +59,8 @@ class Run:
         return ([row.get(column) for column in self.columns] for _, rows in self.results() for row in rows)
 
     def summary(self) -> str:
-        counts = ", ".join(f"{self.statuses[s]:,} {s}" for s in ("ok", "no_candidates", "skipped", "error"))
         resumed = f" {self.resumed:,} were taken from an interrupted run." if self.resumed else ""
-        return f"{self.statuses.total():,} feature{'s' * (self.statuses.total() != 1)}: {counts}.{resumed}"
+        return summarise(self.statuses) + resumed
 
     def close(self) -> None:
         self._journal.close()
@@ -90,6 +93,11 @@ class Run:
     def _counted(self, rows: list[Row]) -> list[Row]:
         self.statuses[rows[0]["status"]] += 1
         return rows
+
+
+def summarise(statuses: Counter[str]) -> str:
+    counts = ", ".join(f"{statuses[status]:,} {status}" for status in ("ok", "no_candidates", "skipped", "error"))
+    return f"{statuses.total():,} feature{'s' * (statuses.total() != 1)}: {counts}."
 
 
 def _is_full(block: Block, coming: Iterable[Entry]) -> bool:

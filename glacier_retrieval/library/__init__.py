@@ -1,0 +1,1 @@
+"""Build, store, search and export predicted libraries."""
