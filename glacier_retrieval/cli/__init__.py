@@ -4,7 +4,7 @@ import click
 
 from candidates.errors import InputError
 from glacier_retrieval import __version__
-from glacier_retrieval.cli import annotate, candidates, db, predict, train
+from glacier_retrieval.cli import annotate, benchmark, candidates, db, library, predict, train
 from glacier_retrieval.cli.process import tune_process
 
 
@@ -27,5 +27,8 @@ def main() -> None:
     tune_process()
 
 
-for command in (annotate.annotate, predict.predict, candidates.candidates, db.db, train.pack, train.train):
+for command in (
+    *(annotate.annotate, predict.predict, candidates.candidates, db.db, library.library),
+    *(train.pack, train.train, benchmark.benchmark),
+):
     main.add_command(command)

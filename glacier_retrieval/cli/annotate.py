@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from candidates.atomic import refuse_overwriting
+from candidates.atomic import check_output
 from glacier_retrieval.cli.console import progress_bar, say
 from glacier_retrieval.cli.options import FILE, device_option, instrument_option, model_option
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=FILE, help="A .tsv, .csv or .parquet table; without it, hits are shown here.")
 @click.option("--db", multiple=True, help="starter (the default), pubchem-live, a fetched name or a file; repeatable.")
 @click.option("--candidates", type=FILE, help="A table of feature_id and smiles: each feature's own candidates.")
+@click.option("--library", type=click.Path(path_type=Path), help="Rank the stored spectra of this predicted library.")
 @click.option("--adduct", multiple=True, help="An adduct to try in place of the file's, such as [M+H]+; repeatable.")
 @click.option("--ion-mode", type=click.Choice(["positive", "negative"], case_sensitive=False))
 @click.option("--formula", help="Search this molecular formula instead of a mass window.")
@@ -28,21 +29,28 @@ if TYPE_CHECKING:
 @click.option("--ppm", type=float, default=10.0, help="Precursor tolerance.")
 @click.option("--fragment-tolerance", help="Such as 0.01 (Da) or 20ppm.  [default: the larger of 5 mDa and 20 ppm]")
 @click.option("--top", type=click.IntRange(0), default=10, help="Hits a feature; 0 keeps all.")
-@click.option("--similarity", type=click.Choice(["likelihood", "entropy", "cosine"]), default="entropy")
+@click.option("--similarity", type=click.Choice(["likelihood", "entropy", "cosine"]), default="likelihood")
 @click.option("--bin-width", type=float, help="Compare bins of this width in Da instead of matching peaks.")
 @click.option("--popularity-prior", is_flag=True, help="Favour structures with many papers and patents.")
+@click.option("--report", type=FILE, help="Also write an HTML report with structures and mirror plots.")
 @model_option
 @device_option
-def annotate(queries: tuple[Path, ...], output: Path | None, precursor_mz: float | None, **options: Any) -> None:
+def annotate(
+    queries: tuple[Path, ...], output: Path | None, report: Path | None, precursor_mz: float | None, **options: Any
+) -> None:
     """Rank candidate structures for every feature of the QUERIES files."""
-    if options["db"] and options["candidates"]:
-        raise click.UsageError("Give either --db or --candidates, not both.")
-    from candidates.writing import write_table
+    if sum(bool(options[source]) for source in ("db", "candidates", "library")) > 1:
+        raise click.UsageError("Give only one of --db, --candidates and --library.")
+    from candidates.writing import table_format, write_table
     from glacier_retrieval.spectra.reading import read_queries
 
-    journal = Path(f"{output}.resume") if output else None
+    journal = Path(f"{output or report}.resume") if output or report else None
+    inputs = [path for path in (*queries, *options["db"], options["candidates"], options["model"]) if path]
     if output:
-        refuse_overwriting(output, filter(None, [*queries, *options["db"], options["candidates"], options["model"]]))
+        table_format(output)
+        check_output(output, inputs)
+    if report:
+        check_output(report, [*inputs, output] if output else inputs)
     spectra = read_queries(*queries, precursor_mz=precursor_mz)
     from glacier_retrieval.annotation.api import start_run
 
@@ -51,7 +59,12 @@ def annotate(queries: tuple[Path, ...], output: Path | None, precursor_mz: float
     with closing(run):
         if output:
             write_table(output, run.columns, run.table())
-        else:
+        if report:
+            from glacier_retrieval.report.page import write_report
+
+            with progress_bar() as progress:
+                write_report(report, run, progress)
+        if not (output or report):
             _show(run)
         for line in (run.summary(), *run.search.messages):
             say(line)
@@ -68,14 +81,11 @@ def _show(run: "Run") -> None:
         if rows[0]["note"]:
             click.secho(_printable(f"  {rows[0]['note']}"), dim=True)
         if count:
-            click.echo(f"  rank  {'score':>7}  {'adduct':10}  {'formula':14}  structure")
+            click.echo(f"  rank  {'score':>7}  confidence  {'adduct':10}  {'formula':14}  structure")
         for row in rows[: len(rows) if count else 0]:
+            figures = f"{row['rank']:4}  {row['score']:7.3f}  {row['confidence']:10.2f}"
             structure = f"{row['name']}  {row['smiles']}".strip()
-            click.echo(
-                _printable(
-                    f"  {row['rank']:4}  {row['score']:7.3f}  {row['adduct']:10}  {row['formula']:14}  {structure}"
-                )
-            )
+            click.echo(_printable(f"  {figures}  {row['adduct']:10}  {row['formula']:14}  {structure}"))
         click.echo()
 
 
