@@ -8,19 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from candidates.errors import InputError
-    from glacier_retrieval.annotation.api import annotate
+    from glacier_retrieval.annotation.api import annotate, search_library
+    from glacier_retrieval.library.build import build_library
+    from glacier_retrieval.library.reading import Library
     from glacier_retrieval.prediction.predictor import Predictor
+    from glacier_retrieval.report.notebook import mirror_plot
     from glacier_retrieval.spectra.reading import read_queries
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Predictor", "annotate", "mirror_plot", "read_queries"]
+__all__ = [
+    "InputError",
+    "Library",
+    "Predictor",
+    "annotate",
+    "build_library",
+    "mirror_plot",
+    "read_queries",
+    "search_library",
+]
 
 _HOMES = {
     "InputError": "candidates.errors",
+    "Library": "glacier_retrieval.library.reading",
     "Predictor": "glacier_retrieval.prediction.predictor",
     "annotate": "glacier_retrieval.annotation.api",
+    "build_library": "glacier_retrieval.library.build",
     "mirror_plot": "glacier_retrieval.report.notebook",
     "read_queries": "glacier_retrieval.spectra.reading",
+    "search_library": "glacier_retrieval.annotation.api",
 }
 
 

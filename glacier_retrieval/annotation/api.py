@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from candidates.errors import InputError
 from candidates.progress import Progress, no_progress
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matchms import Spectrum
     from pandas import DataFrame
 
-    Queries = Iterable[Query] | Iterable[Spectrum] | Spectrum | str | Path
+    Queries: TypeAlias = Iterable[Query] | Iterable[Spectrum] | Spectrum | str | Path
 
 _DTYPES = {str: "string", int: "Int64", float: "float64"}
 _WARNED_LINES = 20

@@ -4,11 +4,12 @@ Workers only compute. Structures and the model are sent to them and the shard co
 disk, and one that outlives its build can harm nothing.
 """
 
+import logging
 import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -38,7 +39,7 @@ def share_cores(device: str, cores: int, gpus: int) -> Counter[str]:
     return workers + Counter(cpu=0 if device == "cuda" else cores - feeders)
 
 
-def run_locally(jobs: Iterator[Job], model: TrainedModel, device: str) -> Iterator[Done]:
+def run_locally(jobs: Iterator[Job], model: TrainedModel, device: str) -> Generator[Done]:
     chosen = choose_device(device)
     workers = share_cores(device, loky.cpu_count(), torch.cuda.device_count())
     first = list(islice(jobs, 2))
@@ -68,7 +69,7 @@ def require_ray(address: str) -> None:
         raise InputError("--ray needs Ray; run `pip install 'glacier-retrieval[ray]'`.")
 
 
-def run_on_ray(jobs: Iterator[Job], model: TrainedModel, device: str, address: str) -> Iterator[Done]:
+def run_on_ray(jobs: Iterator[Job], model: TrainedModel, device: str, address: str) -> Generator[Done]:
     """A shard whose worker dies goes to another one. A connection that the caller made is used and left open."""
     import ray
 
@@ -80,14 +81,14 @@ def run_on_ray(jobs: Iterator[Job], model: TrainedModel, device: str, address: s
     with ExitStack() as stack:
         try:
             if not ray.is_initialized():
-                ray.init(address, logging_level="ERROR")
+                ray.init(address, logging_level=logging.ERROR)
                 stack.callback(ray.shutdown)
             task, shared = ray.remote(max_retries=_RAY_RETRIES, max_calls=0)(predict_shard), ray.put(model)
             # GPU tasks ask for no core, lest CPU tasks that took all cores of a node leave its GPUs idle.
-            needs = {"cpu": {"num_cpus": 1}, "cuda": {"num_cpus": 0, "num_gpus": 1 / WORKERS_PER_GPU}}
+            tasks = {"cpu": task.options(num_cpus=1), "cuda": task.options(num_cpus=0, num_gpus=1 / WORKERS_PER_GPU)}
 
             def submit(job: Job, name: str) -> "Future[Done]":
-                return task.options(**needs[name]).remote(job, shared, name).future()
+                return tasks[name].remote(job, shared, name).future()
 
             yield from _spread(jobs, submit, workers)
         except (ray.exceptions.RayError, ConnectionError) as error:

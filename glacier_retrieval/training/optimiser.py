@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ class Optimiser:
         self.config, self.parameters = config, dict(network.named_parameters())
         matrices = {name: p for name, p in self.parameters.items() if p.ndim == 2}
         hidden = {name for name in matrices if config.muon_rate and not _INPUT_OR_OUTPUT.search(name)}
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for name, p in matrices.items() if name not in hidden]},
             {"params": [p for p in self.parameters.values() if p.ndim != 2], "weight_decay": 0.0},
         ]
