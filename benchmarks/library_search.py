@@ -1,8 +1,10 @@
 """Library search side by side with Flash entropy search (ms_entropy) and matchms, on one core.
 
-Run `python benchmarks/library_search.py SPECTRA.tsv.gz LIBRARY...`, where the queries are the val fold of a table in
-MassSpecGym's columns. Times are CPU time, the better of two passes with the index in memory, from raw peaks to the
-best ten. The peers run with their defaults but for float32, and have one index a polarity, as we do.
+Run `python -m benchmarks.library_search DATA > benchmarks/results/library_search.json` after
+benchmarks/library_build.py. The queries are 500 spectra of the val fold.
+
+Times are CPU time, the better of two passes with the index in memory, from raw peaks to the best ten.
+The peers run with their defaults but for float32, and have one index a polarity, as we do.
 """
 
 import json
@@ -12,15 +14,17 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from library_common import processor, val_queries
 from matchms import Spectrum
 from matchms.similarity import EntropyFlash, EntropySearch
 from ms_entropy import FlashEntropySearch
 
+from benchmarks.common import processor, val_queries
+from benchmarks.library_build import LIBRARIES
 from glacier_retrieval.annotation.matching import SCORED_PEAKS
 from glacier_retrieval.annotation.settings import Settings
 from glacier_retrieval.cli.process import tune_process
@@ -139,8 +143,8 @@ def compare(library: Library, all_queries: list[Query]) -> dict[str, object]:
 if __name__ == "__main__":
     tune_process()
     torch.set_num_threads(1)
-    queries = val_queries(sys.argv[1])
+    queries = val_queries(Path(sys.argv[1]))
     chosen = [queries[number] for number in np.random.default_rng(0).permutation(len(queries))[:QUERIES]]
     versions = {name: version(name) for name in ("faiss-cpu", "ms_entropy", "matchms")}
-    results = [compare(Library(folder), chosen) for folder in sys.argv[2:]]
+    results = [compare(Library(folder), chosen) for folder in LIBRARIES]
     print(json.dumps({"processor": processor(), **versions, "queries": QUERIES, "results": results}, indent=2))

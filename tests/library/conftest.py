@@ -46,3 +46,8 @@ def make(structures, model):
 def library(tmp_path_factory, make):
     """Tests copy it before they change it."""
     return make(tmp_path_factory.mktemp("library"))
+
+
+@pytest.fixture(scope="package")
+def trained_library(tmp_path_factory, make):
+    return make(tmp_path_factory.mktemp("trained"), model=None)

@@ -1,7 +1,10 @@
 """The input of the test libraries: unsorted, with duplicates, awkward names and rows that fail."""
 
+from pathlib import Path
+
 from tests.molecules import CAFFEINE, CHOLINE, HIPPURIC_ACID, PARACETAMOL, TRYPTOPHAN
 
+DEMO = Path(__file__).parents[2] / "examples" / "demo.mgf"
 TABLE = f"""name,smiles,shelf
 tryptophan,{TRYPTOPHAN},A
 "β-Caféine ""anhydrous""

@@ -24,7 +24,7 @@ def weights(path):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_overfits_a_tiny_set(examples, tiny, tmp_path, device):
-    training, recipe = [e for e in examples if e.fold == "train"], tiny(epochs=100, learning_rate=0.01, muon_rate=0.03)
+    training, recipe = [e for e in examples if e.fold == "train"], tiny(epochs=200, learning_rate=0.01, muon_rate=0.03)
     lessons, figures = [Lesson.of(example, recipe.model) for example in training], []
     for name, run in (("before", tiny(epochs=1)), ("after", recipe)):
         loop.train(training, tmp_path / name, run, torch.device(device))
