@@ -16,7 +16,7 @@ from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.prediction.engine import Engine, Fragmented
 from glacier_retrieval.scoring.peaks import Peaks, stack_peaks
-from glacier_retrieval.scoring.similarity import Alignment, align, align_bins, damp_precursor
+from glacier_retrieval.scoring.similarity import Alignment, align, align_bins, soften
 
 MEASURES = ("score", "cosine", "entropy", "explained_intensity", "matched_peaks", "likelihood")
 SCORED_PEAKS = 64
@@ -86,14 +86,14 @@ def measure(predicted: Peaks, measured: Peaks, settings: Settings, precursor_mz:
     """
     predicted, measured = (Peaks(peaks.mz, peaks.intensity.double()) for peaks in (predicted, measured))
     fit = _align(predicted, measured, settings)
-    damped = _align(damp_precursor(predicted, precursor_mz), damp_precursor(measured, precursor_mz), settings)
+    softened = _align(soften(predicted, precursor_mz), soften(measured, precursor_mz), settings)
     explained, linear = (fit.matched > EXPLAINING_SHARE) & (fit.measured > 0), fit.measured.square()
     values = {
         "cosine": fit.cosine,
         "entropy": fit.entropy,
         "explained_intensity": (linear * explained).sum(1) / linear.sum(1).clamp(min=1e-30),
         "matched_peaks": explained.sum(1),
-        "likelihood": damped.likelihood(),
+        "likelihood": softened.likelihood(),
     }
     return torch.stack([values[settings.similarity if name == "score" else name] for name in MEASURES], 1)
 

@@ -48,10 +48,13 @@ class Alignment:
         return (self.measured * (self.matched + floor).log()).sum(1)
 
 
-def damp_precursor(peaks: Peaks, precursor_mz: Tensor) -> Peaks:
-    """How much of the [rows] precursor survives says more about the instrument than about the structure."""
-    is_precursor = (peaks.mz - precursor_mz[:, None]).abs() < _PRECURSOR_WIDTH
-    return Peaks(peaks.mz, torch.where(is_precursor, PRECURSOR_WEIGHT * peaks.intensity, peaks.intensity))
+def soften(roots: Peaks, precursor_mz: Tensor) -> Peaks:
+    """Square roots -> cube roots, with the [rows] precursor damped.
+
+    Which peaks appear says more about the structure than how high they are, or how much of the precursor survives.
+    """
+    is_precursor = (roots.mz - precursor_mz[:, None]).abs() < _PRECURSOR_WIDTH
+    return Peaks(roots.mz, roots.intensity ** (2 / 3) * torch.where(is_precursor, PRECURSOR_WEIGHT, 1))
 
 
 def align(predicted: Peaks, measured: Peaks, tolerance: Tolerance = Tolerance()) -> Alignment:
