@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from candidates.candidate import Candidate, popularity
 from candidates.parallel import batched, parallel_map
-from candidates.standardise import Structure, standardise_all
-from candidates.tables import StructureRow
+from candidates.standardise import Structure
+from candidates.tables import StructureRow, structures_of
 
 MAX_REJECTIONS_KEPT = 100_000
 _REJECTIONS_SHOWN = 10
@@ -92,11 +92,11 @@ def standardise_rows(file: str, rows: Iterable[StructureRow], tally: Tally) -> I
 
 def _standardise_chunk(rows: list[StructureRow]) -> tuple[list[Entry], list[tuple[StructureRow, str]], dict[str, None]]:
     entries, failures = [], []
-    for row, outcome in zip(rows, standardise_all(row.smiles for row in rows), strict=True):
+    for row, outcome in zip(rows, structures_of(rows), strict=True):
         if isinstance(outcome, Structure):
             entries.append(to_entry(row, outcome))
         else:
-            failures.append((row, row.problem or str(outcome)))
+            failures.append((row, str(outcome)))
     return entries, failures, dict.fromkeys(column for row in rows for column in row.extra)
 
 

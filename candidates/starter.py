@@ -16,7 +16,7 @@ from candidates.candidate import Candidate, Source
 from candidates.errors import InputError
 from candidates.formulas import HYDROGEN_MASS, formula_mass
 from candidates.merging import Entry, select, to_entry
-from candidates.standardise import StructureError
+from candidates.standardise import StructureError, standardise
 from candidates.tables import StructureRow
 
 LICENCE = "PubChem data, free to reuse"
@@ -94,6 +94,6 @@ def _to_row(number: int) -> StructureRow:
 def _entry(number: int) -> Entry | None:
     row = _to_row(number)
     try:
-        return to_entry(row, row.structure())
+        return to_entry(row, standardise(row.smiles))
     except StructureError:
         return None

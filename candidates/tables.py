@@ -1,13 +1,13 @@
 """Stream the structures of a user's file: SMI, CSV, TSV, SDF or Parquet, plain or compressed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from candidates.delimited import SURPLUS, MissingColumn, file_format, find_column, read_lines, read_table
 from candidates.sdf import DRAWING, TITLE, read_sdf
-from candidates.standardise import Structure, StructureError, standardise
+from candidates.standardise import Structure, StructureError, standardise_all
 from candidates.store import Store, is_store
 
 __all__ = ["StructureRow", "read_structures", "read_table"]
@@ -39,11 +39,11 @@ class StructureRow:
     extra: dict[str, str] = field(default_factory=dict)
     problem: str = ""  # why the record could not be read
 
-    def structure(self) -> Structure:
-        """The standardised structure, or a `StructureError` with the best reason there is."""
-        if self.problem:
-            raise StructureError(self.problem)
-        return standardise(self.smiles)
+
+def structures_of(rows: Sequence[StructureRow]) -> list[Structure | StructureError]:
+    """Each row's structure, or the best reason there is why it has none."""
+    outcomes = zip(rows, standardise_all(row.smiles for row in rows), strict=True)
+    return [StructureError(row.problem) if row.problem else outcome for row, outcome in outcomes]
 
 
 def read_structures(path: str | Path) -> Iterator[StructureRow]:

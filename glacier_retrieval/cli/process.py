@@ -1,6 +1,8 @@
 """Process-wide settings, which a command may choose but a library must not."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -11,6 +13,9 @@ def tune_process() -> None:
     # oneDNN compiles a kernel for every shape, and molecules come in more shapes than its caches hold by default.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
+    # Importing torch makes a million objects, and by default the collector would walk through them again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
         # Keep freed tensors in the heap. Handing them back costs a page fault for every page of the next batch.
         libc = ctypes.CDLL(None)

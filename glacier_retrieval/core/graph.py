@@ -17,6 +17,7 @@ BEGIN, END, BOND_TYPE, CONJUGATED = range(2, 6)
 ATOM_COLUMNS, BOND_COLUMNS = 9, 6
 PARTIAL_CHARGE_UNIT = 1e-4
 BOND_ORDERS = np.array([1.0, 2.0, 3.0, 1.5, 1.0])  # single, double, triple, aromatic, other
+_ONE_ATOM = np.eye(len(ELEMENTS), dtype=np.int64)
 
 # Summed over a fragment's atoms, these identify it up to symmetry. 44 bits keep the sums exact in float64.
 SYMMETRY_KEYS = np.random.RandomState(0).randint(1, 1 << 44, MAX_HEAVY_ATOMS, dtype=np.int64)
@@ -37,7 +38,7 @@ class Graph:
     @property
     def composition(self) -> np.ndarray:
         """[atoms, elements]: each heavy atom with its hydrogens."""
-        counts = np.eye(len(ELEMENTS), dtype=np.int64)[self.atoms[:, ELEMENT]]
+        counts = _ONE_ATOM[self.atoms[:, ELEMENT]]
         counts[:, HYDROGEN] += self.atoms[:, HYDROGENS]
         return counts
 

@@ -18,6 +18,8 @@ from glacier_retrieval.core.graph import (
 MAX_BREAKPOINTS = 3
 _CUT_PRICE = 4  # per unit of cut cost. With several breakpoints each atom adds 1, as small pieces are seen most.
 _MAX_PRICE = 1023
+_USUAL_PRICE = 50  # a molecule that is not small mostly has enough pieces below it, and the search is twice as quick
+_SMALL = 20  # atoms
 
 
 def cut_costs(graph: Graph) -> np.ndarray:
@@ -30,7 +32,10 @@ def list_pieces(graph: Graph, limit: int) -> np.ndarray:
     """[pieces, 16] uint8 bit sets of atoms, the whole molecule first. Symmetric twins count once."""
     keys = SYMMETRY_KEYS[graph.atoms[:, SYMMETRY_CLASS]]
     prices = (cut_costs(graph) * _CUT_PRICE).astype(np.int64)
-    return _cheapest_pieces(keys, graph.bonds, prices, limit).view(np.uint8)
+    for ceiling in (_USUAL_PRICE, _MAX_PRICE) if len(keys) > _SMALL else (_MAX_PRICE,):
+        if len(pieces := _cheapest_pieces(keys, graph.bonds, prices, limit, ceiling)) == limit:
+            break
+    return pieces.view(np.uint8)
 
 
 def unpack_pieces(pieces: np.ndarray, atom_count: int) -> np.ndarray:
@@ -39,13 +44,13 @@ def unpack_pieces(pieces: np.ndarray, atom_count: int) -> np.ndarray:
 
 
 @njit(cache=True)
-def _cheapest_pieces(keys: np.ndarray, bonds: np.ndarray, prices: np.ndarray, limit: int) -> np.ndarray:
+def _cheapest_pieces(keys: np.ndarray, bonds: np.ndarray, prices: np.ndarray, limit: int, ceiling: int) -> np.ndarray:
     """Grow each piece from its lowest atom: every atom that it reaches either joins it or is a breakpoint."""
     count = len(keys)
     start, neighbour, bond = neighbour_lists(count, bonds)
     found, seen = [], set()  # (price, low bits, high bits); symmetry keys
     # The ceiling falls as cheap pieces turn up, which keeps the search short in large molecules.
-    ceiling, at_price, kept = _MAX_PRICE, np.zeros(_MAX_PRICE + 1, dtype=np.int64), 0
+    at_price, kept = np.zeros(ceiling + 1, dtype=np.int64), 0
     reached = np.empty(count, dtype=np.int64)  # atoms in the order met
     side = np.zeros(count, dtype=np.int8)  # 0 not met, 1 undecided, 2 inside, 3 breakpoint
     # The state before each decision: atoms met, breakpoints, cut price, key, low bits, high bits.
@@ -97,8 +102,9 @@ def _cheapest_pieces(keys: np.ndarray, bonds: np.ndarray, prices: np.ndarray, li
                     met += 1
             depth += 1
             state[depth] = met, breaks, cut, key, low, high
-    order = np.argsort(np.array([piece[0] for piece in found]), kind="mergesort")[:limit]
-    pieces = np.empty((len(order), 2), dtype=np.int64)
-    for row, index in enumerate(order):
-        pieces[row] = found[index][1:]
+    pieces, next_row = np.empty((min(kept, limit), 2), dtype=np.int64), at_price.cumsum() - at_price
+    for price, low, high in found:  # a counting sort
+        if next_row[price] < len(pieces):
+            pieces[next_row[price], 0], pieces[next_row[price], 1] = low, high
+            next_row[price] += 1
     return pieces

@@ -7,7 +7,7 @@ from rdkit import Chem
 from rdkit.Chem.rdPartialCharges import ComputeGasteigerCharges
 
 from candidates.errors import InputError
-from candidates.standardise import Structure, standardise
+from candidates.standardise import Structure, standardise_all
 from glacier_retrieval.core.elements import ELEMENTS
 from glacier_retrieval.core.graph import (
     BOND_COLUMNS,
@@ -25,13 +25,8 @@ _BOND_TYPES = {Chem.BondType.names[n]: i for i, n in enumerate(("SINGLE", "DOUBL
 
 def standardise_texts(texts: list[str]) -> list[tuple[str, Structure | str]]:
     """Each SMILES with its structure, or with the reason why it has none."""
-    results: list[tuple[str, Structure | str]] = []
-    for text in texts:
-        try:
-            results.append((text, standardise(text)))
-        except InputError as error:
-            results.append((text, str(error)))
-    return results
+    outcomes = (found if isinstance(found, Structure) else str(found) for found in standardise_all(texts))
+    return list(zip(texts, outcomes, strict=True))
 
 
 def molecular_graph(structure: Structure) -> Graph:

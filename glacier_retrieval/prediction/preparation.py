@@ -7,8 +7,9 @@ import numpy as np
 
 from candidates.errors import InputError
 from candidates.standardise import Structure
-from candidates.tables import StructureRow
+from candidates.tables import StructureRow, structures_of
 from glacier_retrieval.core.adducts import Adduct
+from glacier_retrieval.core.graph import Graph
 from glacier_retrieval.core.ion import Ion, ionise
 from glacier_retrieval.featurize.molecules import molecular_graph
 from glacier_retrieval.model.config import ModelConfig
@@ -20,25 +21,35 @@ class Prepared(NamedTuple):
     proposals: np.ndarray  # [pieces, 16] bit sets
 
 
-def prepare(
-    structure: Structure | StructureRow, adducts: Sequence[Adduct], config: ModelConfig
-) -> list[Prepared | str]:
-    """For each adduct, the ion or the reason why there is none."""
-    try:
-        structure = structure.structure() if isinstance(structure, StructureRow) else structure
-        graph = molecular_graph(structure)
-    except InputError as error:
-        return [str(error)] * len(adducts)
-    proposals, results = config.propose(graph), list[Prepared | str]()
-    for adduct in adducts:
-        try:
-            results.append(Prepared(structure, ionise(graph, adduct), proposals))
-        except InputError as error:
-            results.append(str(error))
-    return results
-
-
 def prepare_all(
     requests: Sequence[tuple[Structure | StructureRow, Sequence[Adduct]]], config: ModelConfig
 ) -> list[Prepared | str]:
-    return [result for structure, adducts in requests for result in prepare(structure, adducts, config)]
+    """For each structure and each of its adducts in turn, the ion or the reason why there is none.
+
+    One step at a time for all of them, which keeps its code in the processor's cache.
+    """
+    standardised = iter(structures_of([given for given, _ in requests if isinstance(given, StructureRow)]))
+    structures = [next(standardised) if isinstance(given, StructureRow) else given for given, _ in requests]
+    graphs = [_graph(structure) for structure in structures]
+    results: list[Prepared | str] = []
+    for structure, graph, (_, adducts) in zip(structures, graphs, requests, strict=True):
+        if isinstance(structure, Structure) and isinstance(graph, Graph):
+            proposals = config.propose(graph)
+            results += [_ion(structure, graph, adduct, proposals) for adduct in adducts]
+        else:
+            results += [str(graph)] * len(adducts)
+    return results
+
+
+def _graph(structure: Structure | InputError) -> Graph | InputError:
+    try:
+        return structure if isinstance(structure, InputError) else molecular_graph(structure)
+    except InputError as error:
+        return error
+
+
+def _ion(structure: Structure, graph: Graph, adduct: Adduct, proposals: np.ndarray) -> Prepared | str:
+    try:
+        return Prepared(structure, ionise(graph, adduct), proposals)
+    except InputError as error:
+        return str(error)

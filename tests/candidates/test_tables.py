@@ -12,7 +12,7 @@ from xopen import xopen
 
 from candidates.errors import InputError
 from candidates.standardise import StructureError
-from candidates.tables import StructureRow, read_structures, read_table
+from candidates.tables import StructureRow, read_structures, read_table, structures_of
 
 PLAIN = "smiles,name,id,shelf\nCCO,éthanol,007,A1\nCC(=O)O,acetic acid,2,\n"
 EXPECTED = [("CCO", "éthanol", "007", {"shelf": "A1"}), ("CC(=O)O", "acetic acid", "2", {"shelf": ""})]
@@ -78,8 +78,7 @@ def test_smi(tmp_path):
         StructureRow(5, "CCN", "amine", "A-1"),
         StructureRow(6, "C[C@H](N)O", "racemate"),
     ]
-    with pytest.raises(StructureError):
-        rows[3].structure()
+    assert isinstance(structures_of(rows)[3], StructureError)
 
 
 def test_sdf_with_a_broken_record(tmp_path):
@@ -89,7 +88,7 @@ def test_sdf_with_a_broken_record(tmp_path):
     first, second, third, fourth = read_structures(written(tmp_path, "list.sdf", text))
     assert first == StructureRow(1, "CCO", "ethanol", "H1", {"notes": "a\nb"})
     assert (second.row, second.name, second.problem) == (2, "broken", "The record has no valid structure.")
-    assert (third.name, third.structure().smiles, fourth.smiles) == ("benzene", "c1ccccc1", "CCN")
+    assert (third.name, structures_of([third])[0].smiles, fourth.smiles) == ("benzene", "c1ccccc1", "CCN")
 
 
 def test_a_stray_quote_or_delimiter_costs_only_its_row(tmp_path):

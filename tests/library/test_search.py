@@ -82,13 +82,12 @@ def test_the_index_finds_what_an_exact_scan_does():
 
 @pytest.mark.filterwarnings("ignore:.*cannot be parsed")
 def test_a_library_gives_the_table_of_live_prediction(trained_library, structures):
-    queries = [replace(query, condition=Condition((20.0,))) for query in read_queries(DEMO)]
-    stored = annotate(queries, library=trained_library, instrument="unknown", adduct="M+H")
-    live = annotate(queries, db=structures, instrument="unknown", adduct="M+H")
+    stored = annotate(DEMO, library=trained_library, energy=20, adduct="M+H")
+    live = annotate(DEMO, db=structures, energy=20, adduct="M+H")
     measures = ["score", "confidence", "cosine", "entropy", "explained_intensity", "matched_peaks"]
     assert len(live) > live.feature_id.nunique() > 2
     assert_frame_equal(stored.drop(columns=measures), live.drop(columns=measures))
-    assert stored.entropy.dropna().tolist() == pytest.approx(live.entropy.dropna().tolist(), abs=0.03)
+    assert stored.entropy.dropna().tolist() == pytest.approx(live.entropy.dropna().tolist(), abs=0.01)
 
 
 def test_an_adduct_that_the_library_lacks_is_named(trained_library):
