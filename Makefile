@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint table1 table2 table15 results
+.PHONY: install demo test lint table1 table2 table15 results weights bench
 
 install: $(INSTALLED)
 
@@ -67,7 +67,11 @@ $(RUNS)/nist20-%.txt: $(RUNS)/nist20-%.trained
 	$(GLACIER) benchmark nist20 "$(NIST)" --split "$(SPLIT_$*)" $(DECOYS) \
 		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
 
-# The shipped weights on the open data set in the folder DATA.
+# The rest needs the open data set, in the folder DATA.
+weights: | $(INSTALLED) $(RUNS)
+	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" -o $(RUNS)/spectra.pack
+	$(GLACIER) train $(RUNS)/spectra.pack -o $(RUNS)/default.safetensors
+
 results: results-formula results-mass results-casmi2016
 
 results-casmi2016: | $(INSTALLED) $(RUNS)
