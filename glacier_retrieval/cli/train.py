@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("spectra", nargs=-1, required=True, type=FILE)
 @click.option("-o", "--output", type=FILE, required=True)
-def pack(spectra: tuple[Path, ...], output: Path) -> None:
+@click.option("--decoys", metavar="DB", help="Add decoys for --contrastive: this database's isomers, and mutations.")
+def pack(spectra: tuple[Path, ...], output: Path, decoys: str | None) -> None:
     """Pack annotated SPECTRA (MassSpecGym-style tables, MGF or MSP) for training on a machine without RDKit."""
     from glacier_retrieval.core.packed import save_examples
 
-    check_output(output, spectra)
-    save_examples(output, _examples(spectra))
+    check_output(output, filter(None, [*spectra, decoys]))
+    save_examples(output, _examples(spectra, decoys))
 
 
 @click.command()
@@ -31,6 +32,8 @@ def pack(spectra: tuple[Path, ...], output: Path) -> None:
 @click.option("-o", "--output", type=FILE, required=True, help="The model file. The same command resumes a run.")
 @click.option("--config", help="default, paper, finetune (the default with --init) or a TOML file.")
 @click.option("--init", help="Fine-tune this model file, or `default` for the shipped weights.")
+@click.option("--contrastive", is_flag=True, help="Also rank each structure above its decoys; usually with --init.")
+@click.option("--decoys", metavar="DB", help="Their database, unless they are packed.  [default: starter]")
 @click.option("--epochs", type=click.IntRange(1), help="In place of the configuration's.")
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Shorten the schedule to fit this time.")
 @click.option("--seed", type=click.IntRange(0, 2**32), help="In place of the configuration's.")
@@ -40,6 +43,8 @@ def train(
     output: Path,
     config: str | None,
     init: str | None,
+    contrastive: bool,
+    decoys: str | None,
     minutes: float | None,
     device: str,
     **changes: int | None,
@@ -48,22 +53,26 @@ def train(
     from glacier_retrieval.model.checkpoint import DEFAULT_WEIGHTS, load_model
     from glacier_retrieval.model.devices import choose_device
     from glacier_retrieval.training import loop
-    from glacier_retrieval.training.config import load_recipe
+    from glacier_retrieval.training.config import CONTRASTIVE_DECOYS, load_recipe
 
     init_path = DEFAULT_WEIGHTS if init == "default" else init
-    check_output(output, filter(None, [*spectra, init_path, config]))
+    check_output(output, filter(None, [*spectra, init_path, config, decoys]))
     base = "finetune" if init else "default"
     recipe = load_recipe(config or base, base)
     given = {name: value for name, value in changes.items() if value is not None}
+    if contrastive:
+        given["decoys_per_ion"] = recipe.training.decoys_per_ion or CONTRASTIVE_DECOYS
     recipe = replace(recipe, training=replace(recipe.training, **given))  # type: ignore[arg-type]
     start, where = load_model(init_path) if init_path else None, choose_device(device)
-    examples = _examples(spectra)
+    if decoys and not recipe.training.decoys_per_ion:
+        raise click.UsageError("--decoys needs --contrastive.")
+    examples = _examples(spectra, decoys, "starter" if recipe.training.decoys_per_ion else None)
     with progress_bar() as progress:
         loop.train(examples, output, recipe, where, init=start, minutes=minutes, progress=progress, report=say)
     say(f"Model written to {output}.")
 
 
-def _examples(paths: tuple[Path, ...]) -> list["Example"]:
+def _examples(paths: tuple[Path, ...], decoys: str | None, default_decoys: str | None = None) -> list["Example"]:
     from glacier_retrieval.core.packed import load_examples
     from glacier_retrieval.core.storage import is_safetensors
 
@@ -73,12 +82,16 @@ def _examples(paths: tuple[Path, ...]) -> list["Example"]:
     if any(map(is_safetensors, paths)):
         if len(paths) > 1:
             raise InputError("Give one packed file, or spectrum files; to combine data sets, pack them together.")
+        if decoys:
+            raise InputError("A packed file brings its own decoys; give --decoys to `glacier pack` with the spectra.")
         examples = load_examples(paths[0])
     else:
+        from candidates.sources import open_sources
         from glacier_retrieval.featurize.examples import read_examples
 
         with progress_bar() as progress:
-            examples = read_examples(paths, say, progress)
+            database = decoys or default_decoys
+            examples = read_examples(paths, say, progress, open_sources([database], progress) if database else None)
     for fold in ("train", "val"):
         members = [example for example in examples if example.fold == fold]
         count, molecules = sum(len(e.measurements) for e in members), len({e.skeleton for e in members})

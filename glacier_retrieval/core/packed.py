@@ -1,5 +1,6 @@
 """A training set as plain arrays, which a machine without RDKit can read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,13 +34,15 @@ class Example:
     skeleton: str
     fold: str  # "train" or "val"
     measurements: list[Measurement]
+    decoys: Sequence[Graph] = ()  # isomers, for contrastive training
 
 
 def save_examples(path: str | Path, examples: list[Example]) -> None:
     measurements = [measurement for example in examples for measurement in example.measurements]
+    graphs = [graph for example in examples for graph in (example.ion.graph, *example.decoys)]
     ragged = {
-        "atoms": [example.ion.graph.atoms for example in examples],
-        "bonds": [example.ion.graph.bonds for example in examples],
+        "atoms": [graph.atoms for graph in graphs],
+        "bonds": [graph.bonds for graph in graphs],
         "mz": [measurement.mz for measurement in measurements],
         "intensity": [measurement.intensity for measurement in measurements],
     }
@@ -51,6 +54,7 @@ def save_examples(path: str | Path, examples: list[Example]) -> None:
             "adduct": example.ion.adduct.name,
             "fold": example.fold,
             "conditions": [(m.condition.energies, m.condition.instrument) for m in example.measurements],
+            "decoys": len(example.decoys),
         }
         for example in examples
     ]
@@ -68,6 +72,7 @@ def load_examples(path: str | Path) -> list[Example]:
             ion["skeleton"],
             ion["fold"],
             [Measurement(next(mz), next(intensity), Condition(tuple(ev), kind)) for ev, kind in ion["conditions"]],
+            [Graph(next(atoms), next(bonds)) for _ in range(ion["decoys"])],
         )
         for ion in facts
     ]

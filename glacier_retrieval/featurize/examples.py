@@ -2,18 +2,21 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from candidates.candidate import Source
 from candidates.errors import InputError
 from candidates.parallel import batched, parallel_map
 from candidates.progress import Progress, no_progress
-from candidates.standardise import standardise
+from candidates.standardise import Structure, standardise
 from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.graph import Graph
 from glacier_retrieval.core.ion import CATION, PROTONATED, Ion, ionise
 from glacier_retrieval.core.packed import Example
 from glacier_retrieval.featurize.annotated import read_annotated
+from glacier_retrieval.featurize.decoys import draw_decoys
 from glacier_retrieval.featurize.molecules import molecular_graph
 from glacier_retrieval.featurize.peaks import strongest_products
 from glacier_retrieval.spectra.query import Query
@@ -24,34 +27,44 @@ PRECURSOR_TOLERANCE = 0.5  # Da: catches a wrong structure or adduct, and passes
 
 
 def read_examples(
-    paths: Sequence[str | Path], report: Callable[[str], None], progress: Progress = no_progress
+    paths: Sequence[str | Path],
+    report: Callable[[str], None],
+    progress: Progress = no_progress,
+    decoys: Source | None = None,
 ) -> list[Example]:
     """Examples of the train and val folds. Each record that is left out goes to `report`, with the reason."""
     queries = (query for path in paths for query in read_annotated(path))
     examples: dict[tuple[str, Adduct, str], Example] = {}
+    structures: dict[str, Structure] = {}
     done = 0
     for results in parallel_map(_convert, batched(queries, 2000)):
         for result in results:
             if isinstance(result, str):
                 report(result)
-            elif (
-                known := examples.setdefault((result.skeleton, result.ion.adduct, result.fold), result)
-            ) is not result:
-                known.measurements.extend(result.measurements)
+                continue
+            structure, new = result
+            structures.setdefault(new.skeleton, structure)
+            if (known := examples.setdefault((new.skeleton, new.ion.adduct, new.fold), new)) is not new:
+                known.measurements.extend(new.measurements)
         done += len(results)
         progress("Reading spectra", done, None)
-    held_out = {example.skeleton for example in examples.values() if example.fold != "train"}
+    held_out = frozenset(example.skeleton for example in examples.values() if example.fold != "train")
     leaked = {example.skeleton for example in examples.values() if example.fold == "train"} & held_out
     if leaked:
         report(f"{len(leaked):,} skeletons of the train fold are also in val or test, and are left out of train.")
     kept = [e for e in examples.values() if e.fold == "val" or (e.fold == "train" and e.skeleton not in leaked)]
     if not any(example.fold == "train" for example in kept):
         raise InputError("No spectrum of the train fold is usable; each needs peaks, a SMILES and an adduct.")
-    return kept
+    if decoys is None:
+        return kept
+    drawn = draw_decoys(
+        {example.skeleton: structures[example.skeleton] for example in kept}, decoys, held_out, progress
+    )
+    return [replace(example, decoys=drawn[example.skeleton]) for example in kept]
 
 
-def _convert(queries: list[Query]) -> list[Example | str]:
-    results: list[Example | str] = []
+def _convert(queries: list[Query]) -> list[tuple[Structure, Example] | str]:
+    results: list[tuple[Structure, Example] | str] = []
     for query in queries:
         try:
             results.append(_example(query))
@@ -60,23 +73,23 @@ def _convert(queries: list[Query]) -> list[Example | str]:
     return results
 
 
-def _example(query: Query) -> Example:
+def _example(query: Query) -> tuple[Structure, Example]:
     if query.status != "ok":
         raise InputError(f"{query.notes[0]}.")
     if not (query.smiles and query.adduct and query.precursor_mz):
         raise InputError(f"It has no {'adduct' if query.smiles else 'SMILES'}.")
-    skeleton, graph = _molecule(query.smiles)
+    structure, graph = _molecule(query.smiles)
     ion = _ion(graph, query.adduct, query.precursor_mz)
     peaks = strongest_products(query, ion.mz)
     if not len(peaks.mz):
         raise InputError("It has no peak at or below the precursor.")
-    return Example(ion, skeleton, _fold(query.fold, skeleton), [peaks])
+    return structure, Example(ion, structure.skeleton, _fold(query.fold, structure.skeleton), [peaks])
 
 
 @lru_cache(maxsize=4096)
-def _molecule(smiles: str) -> tuple[str, Graph]:
+def _molecule(smiles: str) -> tuple[Structure, Graph]:
     structure = standardise(smiles)
-    return structure.skeleton, molecular_graph(structure)
+    return structure, molecular_graph(structure)
 
 
 def _ion(graph: Graph, adduct: Adduct, precursor_mz: float) -> Ion:

@@ -24,6 +24,8 @@ class TrainingConfig:
     likelihood_weight: float = 0.25
     detector_weight: float = 0.1
     proposer_weight: float = 0.1
+    decoys_per_ion: int = 0  # above 0, the contrastive loss is added
+    contrastive_offset: float = 0.4  # the paper's delta
 
     # The share of ions that get MAGMa's fragments is teacher_decay ** (step // teacher_period - 1).
     teacher_period: int = 20
@@ -87,7 +89,8 @@ RECIPES = {
     ),
 }
 _CHOICES = {"loss": ("matched", "binned"), "schedule": ("linear", "stepped")}
-_MAY_BE_ZERO = {"seed", "patience", "proposals_per_atom"}
+_MAY_BE_ZERO = {"seed", "patience", "proposals_per_atom", "decoys_per_ion"}
+CONTRASTIVE_DECOYS = 5
 Config = TypeVar("Config", ModelConfig, TrainingConfig)
 
 

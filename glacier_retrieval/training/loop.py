@@ -46,6 +46,8 @@ def train(
     """Write the model with the best validation loss to `output`. The same call resumes an interrupted run."""
     recipe = replace(recipe, model=init.network.config) if init else recipe
     config, checkpoint = recipe.training, Path(f"{output}.checkpoint")
+    if config.decoys_per_ion and not any(example.decoys for example in examples):
+        raise InputError("Contrastive training needs decoys, and the data has none; pack it again with --decoys.")
     torch.manual_seed(config.seed)
     trainer = Trainer(init.network if init else Glacier(recipe.model), recipe, device)
     state = _start(trainer, checkpoint, _digest(examples, recipe, init), report)
@@ -110,6 +112,7 @@ def _digest(examples: Sequence[Example], recipe: Recipe, init: TrainedModel | No
     digest = hashlib.sha256(f"{recipe}{init and init.sha256}".encode())
     for example in examples:
         digest.update(f"{example.skeleton}{example.ion.adduct}{example.fold}".encode())
+        digest.update(b"".join(decoy.bonds.tobytes() for decoy in example.decoys))
         for measurement in example.measurements:
             digest.update(
                 measurement.mz.tobytes() + measurement.intensity.tobytes() + repr(measurement.condition).encode()
