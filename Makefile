@@ -72,6 +72,11 @@ weights: | $(INSTALLED) $(RUNS)
 	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" -o $(RUNS)/spectra.pack
 	$(GLACIER) train $(RUNS)/spectra.pack -o $(RUNS)/default.safetensors
 
+bench: | $(INSTALLED) $(RUNS)
+	$(BIN)/python -m benchmarks.stages "$(DATA)" > $(RUNS)/stages.json
+	$(BIN)/python -m benchmarks.speed "$(DATA)" > $(RUNS)/speed.json
+	cp $(RUNS)/stages.json $(RUNS)/speed.json benchmarks/results/
+
 results: results-formula results-mass results-casmi2016
 
 results-casmi2016: | $(INSTALLED) $(RUNS)

@@ -12,6 +12,7 @@ from pathlib import Path
 from glacier_retrieval.featurize.annotated import read_annotated
 from glacier_retrieval.spectra.query import Query
 
+NOT_MEASURED = "not measured"
 GLACIER = "import sys; from glacier_retrieval.cli import main; main(sys.argv[1:], standalone_mode=False)"
 # ru_maxrss would start from the parent's peak.
 _PEAK = "\nprint(open('/proc/self/status').read())"

@@ -1,13 +1,12 @@
 """What a report of 5,000 features costs to write, to keep and to use.
 
-Run `python benchmarks/report.py SPECTRA > benchmarks/results/report.json`, where SPECTRA is a table in MassSpecGym's
+Run `python -m benchmarks.report SPECTRA > benchmarks/results/report.json`, where SPECTRA is a table in MassSpecGym's
 layout. One [M+H]+ spectrum each of 5,000 molecules is ranked against the starter database and those molecules.
 Writing is timed as CPU time on one core; the page as the CPU time of its thread in Chromium. Linux only.
 """
 
 import json
 import os
-import re
 import resource
 import shutil
 import statistics
@@ -22,6 +21,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
+from benchmarks.common import processor
 from glacier_retrieval.annotation.api import start_run
 from glacier_retrieval.core.adducts import parse_adduct
 from glacier_retrieval.report.page import MAX_TOTAL_HITS, write_report
@@ -106,5 +106,6 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "report.html"
-        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-        print(json.dumps({"processor": processor} | measure_writing(sys.argv[1], path) | measure_page(path), indent=2))
+        print(
+            json.dumps({"processor": processor()} | measure_writing(sys.argv[1], path) | measure_page(path), indent=2)
+        )

@@ -1,32 +1,23 @@
 """Peak memory of `glacier benchmark massspecgym`, scaled to MassSpecGym's size, on generated files.
 
-Run `python benchmarks/retrieval_memory.py > benchmarks/results/retrieval_memory.json` on one core.
+Run `python -m benchmarks.retrieval_memory > benchmarks/results/retrieval_memory.json` on one core.
 """
 
 import json
 import re
-import resource
-import subprocess
-import sys
 import tempfile
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import GLACIER, timed
 from candidates.standardise import Structure
 from candidates.starter import Starter
 from glacier_retrieval.evaluation.run import MAX_SPECTRA
 
 ROWS, LISTS, TEST_SPECTRA, TEST_MOLECULES, LENGTH, PEAKS = 231_104, 32_000, 17_556, 3_170, 256, 60
 HEADER = "identifier\tmzs\tintensities\tsmiles\tprecursor_mz\tadduct\tinstrument_type\tcollision_energy\tfold\n"
-# ru_maxrss would start from the parent's peak.
-RUN_AND_REPORT = """
-import sys
-from glacier_retrieval.cli import main
-main(sys.argv[1:], standalone_mode=False)
-print(open("/proc/self/status").read())
-"""
 
 
 def write_table(path: Path, truths: list[Structure], tested: int, rows: int) -> None:
@@ -50,25 +41,20 @@ def write_lists(path: Path, lists: list[list[Structure]], unused: int) -> None:
         file.write("}")
 
 
-def measure(lists: list[list[Structure]], full_files: bool = False) -> dict[str, int]:
+def measure(lists: list[list[Structure]], full_files: bool = False) -> dict[str, float]:
     queries = round(len(lists) * TEST_SPECTRA / TEST_MOLECULES)
     with tempfile.TemporaryDirectory() as folder:
         table, candidates, result = (Path(folder, name) for name in ("spectra.tsv", "lists.json", "result.json"))
         write_table(table, [members[0] for members in lists], queries, ROWS if full_files else queries)
         write_lists(candidates, lists, LISTS if full_files else 0)
-        command = [sys.executable, "-c", RUN_AND_REPORT, "benchmark", "massspecgym", "--challenge", "mass"]
         options = ["--subset", "all", "--device", "cpu", "--spectra", table, "--candidates", candidates, "-o", result]
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        status = subprocess.run([*command, *options], capture_output=True, text=True, check=True).stdout
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        figures = timed(GLACIER, ["benchmark", "massspecgym", "--challenge", "mass", *options])
         summary = json.loads(result.read_text())
     return {
         "queries": summary["queries"],
         "unpredicted_queries": summary["counts"]["unpredicted"],
         "candidates_each": len(lists[0]),
-        "peak_megabytes": int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) // 1024,
-        "cpu_seconds": round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime),
-    }
+    } | figures
 
 
 def main() -> None:
