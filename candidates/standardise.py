@@ -9,6 +9,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdinchi, rdMolDescriptors
 
 from candidates.charges import neutralise
+from candidates.counter_ions import without_counter_ions
 from candidates.errors import InputError
 from candidates.formulas import formula_mass, hill_formula
 from candidates.parallel import batched
@@ -135,7 +136,7 @@ def _components(text: str) -> list[Chem.Mol]:
         mol.RemoveBond(metal, ligand)
         adjust(mol.GetAtomWithIdx(metal), charge=1)
         adjust(mol.GetAtomWithIdx(ligand), charge=-1)
-    components = Chem.GetMolFrags(mol, asMols=True, sanitizeFrags=False)
+    components = without_counter_ions(list(Chem.GetMolFrags(mol, asMols=True, sanitizeFrags=False)))
     sizes = [(component.HasSubstructMatch(_CARBON), component.GetNumHeavyAtoms()) for component in components]
     greatest = max(sizes)
     largest = [component for component, size in zip(components, sizes, strict=True) if size == greatest]

@@ -164,3 +164,17 @@ def test_formulas():
 def test_bad_formulas(text):
     with pytest.raises(InputError, match="not a formula"):
         hill_formula(text)
+
+
+@pytest.mark.parametrize(
+    ("salt", "kept"),
+    [
+        ("CC(N)Cc1ccccc1.OC(=O)[C@H](O)[C@@H](O)C(=O)O", "CC(N)Cc1ccccc1"),
+        ("CN(C)C(=N)NC(N)=[NH2+].[O-]C(=O)c1cc2ccccc2c(Cc2c(O)c(C(=O)O)cc3ccccc23)c1O", "CN(C)C(=N)NC(N)=N"),
+        ("Cc1ccc(cc1)S([O-])(=O)=O.C[N+](C)(C)CCO", "C[N+](C)(C)CCO"),
+        ("NCCc1cnc[nH]1.Oc1c([N+](=O)[O-])cc([N+](=O)[O-])cc1[N+](=O)[O-]", "NCCc1cnc[nH]1"),
+        ("OC(=O)CC(O)(CC(=O)[O-])C(=O)O.[NH4+].CCO", "OC(=O)CC(O)(CC(=O)O)C(=O)O"),
+    ],
+)
+def test_a_base_is_kept_before_a_larger_counter_ion(salt, kept):
+    assert standardise(salt) == standardise(kept)
