@@ -43,7 +43,7 @@ def measure_writing(spectra: str, report: Path) -> dict[str, object]:
         queries.append(Query("spectra.mgf", str(number), number, row.precursor_mz, mz, intensity, *ion))
     del table
     start = time.process_time()
-    with closing(start_run(queries, db=["starter", structures], device="cpu", report=lambda _: None)) as run:
+    with closing(start_run(queries, db=["starter", structures], device="cpu", warn=lambda _: None)) as run:
         ranked = time.process_time()
         write_report(report, run)
         written = time.process_time()

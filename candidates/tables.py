@@ -16,7 +16,7 @@ __all__ = ["StructureRow", "read_structures", "read_table"]
 _SMILES = (
     *("smiles", "canonical_smiles", "isomeric_smiles", "connectivity_smiles", "absolute_smiles", "smiles_string"),
     *("pubchem_smiles", "pubchem_openeye_can_smiles", "structure_smiles", "moldb_smiles", "cxsmiles", "smile", "smi"),
-    *("ms_ready_smiles", "qsar_ready_smiles"),
+    *("ms_ready_smiles", "qsar_ready_smiles", "smiles_canonical", "smiles_isomeric"),
 )
 _NAMES = (
     *("name", "compound_name", "chemical_name", "common_name", "generic_name", "preferred_name", "chebi_name"),

@@ -22,7 +22,7 @@ def open_text(path: str | Path) -> TextIO:
     if len(sample) == _SAMPLE_BYTES:
         sample = sample.rstrip(bytes(range(0x80, 0x100)))  # it may end in the middle of a character
     match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    if match is None and b"\0" in sample:
         raise InputError(f"{path} is not a text file.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    encoding = "utf_8_sig" if match is None or match.encoding == "utf_8" else match.encoding
     return xopen(path, "rt", threads=0, encoding=encoding, errors="replace")

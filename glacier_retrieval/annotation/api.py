@@ -28,20 +28,20 @@ if TYPE_CHECKING:
     from matchms import Spectrum
     from pandas import DataFrame
 
-    Queries: TypeAlias = Iterable[Query] | Iterable[Spectrum] | Spectrum | str | Path
+    Queries: TypeAlias = Iterable[Query] | Iterable[Spectrum] | Iterable[str | Path] | Spectrum | str | Path
 
 _DTYPES = {str: "string", int: "Int64", float: "float64"}
 _WARNED_LINES = 20
 
 
-def annotate(queries: "Queries", **options: Any) -> "DataFrame":
+def annotate(queries: "Queries", *, precursor_mz: float | None = None, **options: Any) -> "DataFrame":
     """Rank candidate structures for each feature, and return the result table.
 
-    `queries` come from `read_queries`, are matchms spectra, or are a file's path. The options are those of
+    `queries` come from `read_queries`, are matchms spectra, or are the paths of files. The options are those of
     `start_run`, named as on the command line. Rejected candidates are reported in one warning.
     """
     lines: list[str] = []
-    with closing(start_run(_as_queries(queries), report=lines.append, **options)) as run:
+    with closing(start_run(as_queries(queries, precursor_mz), warn=lines.append, **options)) as run:
         hits = _frame(run.columns, run.table())
         if lines := lines + run.search.messages:
             more = [f"... and {len(lines) - _WARNED_LINES:,} more."] * (len(lines) > _WARNED_LINES)
@@ -49,12 +49,14 @@ def annotate(queries: "Queries", **options: Any) -> "DataFrame":
         return hits
 
 
-def search_library(library: str | Path | Library, queries: "Queries", **options: Any) -> "DataFrame":
+def search_library(
+    library: str | Path | Library, queries: "Queries", *, precursor_mz: float | None = None, **options: Any
+) -> "DataFrame":
     """Find each feature's analogues: the library's most similar spectra, whatever their precursor.
 
     `queries` are as for `annotate`. The options are those of `AnalogueSearch`, named as on the command line.
     """
-    run = AnalogueSearch(library, _as_queries(queries), **options)
+    run = AnalogueSearch(library, as_queries(queries, precursor_mz), **options)
     return _frame(run.columns, run.table())
 
 
@@ -79,9 +81,11 @@ def start_run(
     device: str = "auto",
     journal: Path | None = None,
     progress: Progress = no_progress,
-    report: Callable[[str], None],
+    warn: Callable[[str], None],
 ) -> Run:
     """Check every option, then read and rank. The run that is returned holds the results until it is closed."""
+    if not isinstance(candidates, str | Path | None) or not isinstance(db, str | Path | Sequence):
+        raise InputError("db and candidates take names or paths; save a table first, as with DataFrame.to_parquet.")
     if bool(db) + bool(candidates) + (library is not None) > 1:
         raise InputError("Give only one of --db, --candidates and --library.")
     overrides = parse_overrides(adduct, ion_mode, formula, energy, instrument)
@@ -94,11 +98,11 @@ def start_run(
     if stored is not None:
         search = LibrarySearch(stored, settings, engine.model.sha256)
     elif candidates:
-        search = ListSearch(candidates, report, progress)
+        search = ListSearch(candidates, {feature.feature_id for feature in features.in_order()}, warn, progress)
     else:
         search = DatabaseSearch(open_sources([db] if isinstance(db, str | Path) else db, progress), ppm)
     run = Run(features, search, engine, settings, journal)
-    run.rank(progress, report)
+    run.rank(progress, warn)
     return run
 
 
@@ -108,11 +112,11 @@ def _frame(columns: Mapping[str, type], rows: Iterable[list[object]]) -> "DataFr
     return DataFrame(rows, columns=list(columns)).astype({column: _DTYPES[kind] for column, kind in columns.items()})
 
 
-def _as_queries(given: Any) -> Iterator[Query]:
-    if isinstance(given, str | Path):
-        return read_queries(given)
-    items = iter([given] if hasattr(given, "peaks") or isinstance(given, Query) else given)
+def as_queries(given: Any, precursor_mz: float | None = None) -> Iterator[Query]:
+    items = iter([given] if hasattr(given, "peaks") or isinstance(given, Query | str | Path) else given)
     first = next(items, None)
     if first is None:
         raise InputError("There are no queries; note that the iterator of read_queries can be used only once.")
+    if isinstance(first, str | Path):
+        return read_queries(first, *items, precursor_mz=precursor_mz)
     return chain([first], items) if isinstance(first, Query) else read_matchms(chain([first], items))

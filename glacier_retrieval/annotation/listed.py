@@ -1,6 +1,7 @@
 """Candidates from the user's own table, kept on disk."""
 
 import hashlib
+import re
 import sqlite3
 from collections.abc import Callable
 from dataclasses import astuple
@@ -8,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from candidates.candidate import Candidate, popularity
-from candidates.delimited import read_table
+from candidates.delimited import find_column, read_table
 from candidates.errors import InputError
 from candidates.parallel import batched, parallel_map
 from candidates.progress import Progress
@@ -24,10 +25,12 @@ from glacier_retrieval.featurize.molecules import standardise_texts
 class ListSearch:
     """A table of `feature_id` and `smiles`: each feature gets exactly its own rows, with no mass filter."""
 
-    def __init__(self, path: str | Path, report: Callable[[str], None], progress: Progress) -> None:
+    def __init__(
+        self, path: str | Path, feature_ids: set[str], report: Callable[[str], None], progress: Progress
+    ) -> None:
         if not next(iter(read_table(path, ["feature_id"])), None):
             raise InputError(f"{path} has no candidates below its header.")
-        self._path, self.messages = path, list[str]()
+        self._path, self._feature_ids, self.messages = path, feature_ids, list[str]()
         self.columns: tuple[str, ...] = ()
         with Path(path).open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
@@ -42,6 +45,12 @@ class ListSearch:
             " FROM rows JOIN structures USING (written) WHERE smiles IS NULL ORDER BY row"
         ):
             report(f"{path}, row {row}: {problem}")
+        listed = self._database.execute("SELECT min(row), feature FROM rows GROUP BY feature ORDER BY 1")
+        if unknown := [(row, feature) for row, feature in listed if feature not in feature_ids]:
+            row, feature = unknown[0]
+            report(
+                f"{path}, row {row}: no query has the feature_id '{feature[:40]}' ({len(unknown):,} such ids in all)."
+            )
 
     def shortlist(self, feature: Feature) -> Shortlist:
         rows = self._database.execute(
@@ -62,10 +71,15 @@ class ListSearch:
             notes.append(f"{len(unreadable)} unreadable candidate rows left out, the first being row {unreadable[0]}")
         return Shortlist(list(entries.values()), notes)
 
+    def _feature(self, written: str) -> str:
+        """pandas saves the id 1 as 1.0 if another is missing."""
+        return written[:-2] if written not in self._feature_ids and re.fullmatch(r"\d+\.0", written) else written
+
     def _read_rows(self) -> None:
         rows = read_structures(self._path)
         first = next(rows)
-        self.columns = tuple(column for column in first.extra if column != "feature_id")
+        key = find_column(tuple(first.extra), ("feature_id",)) or ""
+        self.columns = tuple(column for column in first.extra if column != key)
         further = "".join(f", extra{index}" for index in range(len(self.columns)))
         self._database.execute(f"CREATE TABLE rows (row, feature, written, problem, name, id{further})")
         self._database.executemany(
@@ -73,7 +87,7 @@ class ListSearch:
             (
                 (
                     r.row,
-                    r.extra.get("feature_id"),
+                    self._feature(r.extra.get(key, "")),
                     r.smiles,
                     r.problem,
                     r.name,

@@ -65,7 +65,11 @@ class DatabaseSearch:
             if feature.formula
             else f"a mass within {self._ppm:g} ppm"
         )
-        return Shortlist(entries, [] if entries else [f"no structure in the database has {wanted}"])
+        notes = [] if entries else [f"no structure in the database has {wanted}"]
+        if feature.formula and entries:
+            error = min(abs(entry.ppm_error(feature.precursor_mz or 0.0)) for entry in entries)
+            notes += [f"the precursor is {error:.0f} ppm from the stated formula's ion"] * (error > self._ppm)
+        return Shortlist(entries, notes)
 
     def _entries(self, feature: Feature, adduct: Adduct) -> list[Entry]:
         if adduct != CATION:

@@ -46,6 +46,7 @@ def annotate(
 
     journal = Path(f"{output or report}.resume") if output or report else None
     inputs = [path for path in (*queries, *options["db"], options["candidates"], options["model"]) if path]
+    inputs += options["library"].glob("*.*") if options["library"] else ()
     if output:
         table_format(output)
         check_output(output, inputs)
@@ -55,7 +56,7 @@ def annotate(
     from glacier_retrieval.annotation.api import start_run
 
     with progress_bar() as progress:
-        run = start_run(spectra, journal=journal, progress=progress, report=say, **options)
+        run = start_run(spectra, journal=journal, progress=progress, warn=say, **options)
     with closing(run):
         if output:
             write_table(output, run.columns, run.table())

@@ -53,8 +53,10 @@ def read_examples(
     if leaked:
         report(f"{len(leaked):,} skeletons of the train fold are also in val or test, and are left out of train.")
     kept = [e for e in examples.values() if e.fold == "val" or (e.fold == "train" and e.skeleton not in leaked)]
+    if not examples:
+        raise InputError("No spectrum is usable; each needs peaks, a SMILES and an adduct.")
     if not any(example.fold == "train" for example in kept):
-        raise InputError("No spectrum of the train fold is usable; each needs peaks, a SMILES and an adduct.")
+        raise InputError("Every usable molecule is in the val or test fold; add more, or state the fold `train`.")
     if decoys is None:
         return kept
     drawn = draw_decoys(

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from candidates.atomic import atomic_path
@@ -22,7 +24,7 @@ from glacier_retrieval.library.manifest import MANIFEST, Manifest
 from glacier_retrieval.library.predicting import Done, Job
 from glacier_retrieval.library.reading import Library
 from glacier_retrieval.library.recipe import Recipe
-from glacier_retrieval.library.rejections import write_rejections, write_unreadable
+from glacier_retrieval.library.rejections import REJECTED, write_rejections, write_unreadable
 from glacier_retrieval.library.structures import (
     Input,
     find_inputs,
@@ -44,8 +46,8 @@ def build_library(
     structures: str | Path | Sequence[str | Path],
     output: str | Path,
     *,
-    adduct: str | Sequence[str] = (),
-    energy: float | str | Sequence[float | str] = (),
+    adduct: str | Sequence[str] | None = None,
+    energy: float | str | Sequence[float | str] | None = None,
     instrument: str | None = None,
     model: str | Path | None = None,
     device: str = "auto",
@@ -56,11 +58,11 @@ def build_library(
 
     The options are named as on the command line.
     """
+    if not isinstance(structures, str | Path | Sequence):
+        raise InputError("The structures must be names or paths; save a table first, as with DataFrame.to_parquet.")
     inputs = find_inputs([structures] if isinstance(structures, str | Path) else structures)
     trained, folder = load_model(model), Path(output).expanduser()
-    adducts = [adduct] if isinstance(adduct, str) else adduct
-    energies = [energy] if isinstance(energy, str | float | int) else energy
-    recipe = Recipe.parse(trained.sha256, list(adducts), list(energies), instrument or "")
+    recipe = Recipe.parse(trained.sha256, _listed(adduct), _listed(energy), instrument or "")
     choose_device("cpu" if ray and device == "cuda" else device)  # a cluster's GPUs need not be on this machine
     if ray:
         require_ray(ray)
@@ -72,10 +74,16 @@ def build_library(
             with closing(results):
                 _store(results, folder, manifest, progress)
             write_rejections(folder, folder / _WORK, manifest)
+            if not any(facts.ions for facts in manifest.shards.values()):
+                raise InputError(f"No structure could be predicted; the reasons are in {folder / REJECTED}.")
             manifest.complete = True
             manifest.save(folder)
         shutil.rmtree(folder / _WORK, ignore_errors=True)
         return Library(folder)
+
+
+def _listed(option: Any) -> list[Any]:
+    return [] if option is None else np.ravel(option).tolist()
 
 
 @contextmanager
@@ -107,7 +115,7 @@ def _begin(folder: Path, wanted: Manifest, progress: Progress) -> Manifest:
             leftover.unlink()
     old, new = (asdict(manifest.recipe) | {"structures": manifest.inputs} for manifest in (found, wanted))
     if differences := [name for name in old if old[name] != new[name]]:
-        if found.shards:
+        if any(facts.ions for facts in found.shards.values()):
             raise InputError(
                 f"{folder} was built with a different choice of {' and '.join(differences)}"
                 " (see `glacier library info`); repeat its command, or build into another folder."

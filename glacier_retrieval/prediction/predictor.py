@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from candidates.errors import InputError
 from candidates.tables import StructureRow
 from glacier_retrieval.core.adducts import Adduct, parse_adduct, require_supported
 from glacier_retrieval.core.conditions import Condition
@@ -52,6 +53,8 @@ class Predictor:
         """
         from matchms import Spectrum
 
+        if not isinstance(adduct, str):
+            raise InputError("predict takes one adduct; call it once for each.")
         texts = [smiles] if isinstance(smiles, str) else smiles
         rows = (StructureRow(row, text if isinstance(text, str) else "") for row, text in enumerate(texts, 1))
         spectra = []
@@ -73,7 +76,7 @@ class Predictor:
     ) -> Iterator[PredictedSpectrum | Rejection]:
         """Spectra by row, then adduct, then energy, in flat memory. An ion is fragmented once for all energies."""
         ions = list(dict.fromkeys(require_supported(parse_adduct(adduct)) for adduct in adducts))
-        texts = ["" if energy is None else str(energy) for energy in energies]
+        texts = list(dict.fromkeys("" if energy is None else str(energy) for energy in energies))
         for text in texts:
             Overrides(energy=text, instrument=instrument or "")  # refuses what cannot be read
         return self._stream(rows, ions, texts, parse_instrument(instrument or ""))

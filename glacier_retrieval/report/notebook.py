@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from candidates.errors import InputError
 from candidates.standardise import standardise
 from candidates.writing import write_table
-from glacier_retrieval.annotation.api import _as_queries, start_run
+from glacier_retrieval.annotation.api import as_queries, start_run
 from glacier_retrieval.report.page import MAX_HITS, render_page, save_page
 from glacier_retrieval.spectra.query import Query
 
@@ -45,7 +45,7 @@ def mirror_plot(
 
     The options are those of `annotate`, such as `adduct`, `energy` and `fragment_tolerance`.
     """
-    queries, texts = list(_as_queries(spectra)), [smiles] if isinstance(smiles, str) else list(smiles)
+    queries, texts = list(as_queries(spectra)), [smiles] if isinstance(smiles, str) else list(smiles)
     if (count := len({(query.file, query.feature_id) for query in queries})) > 1:
         raise InputError(f"These are the spectra of {count:,} features; give those of one.")
     if not 0 < len(texts) <= MAX_HITS:
@@ -61,7 +61,7 @@ def mirror_plot(
         def refuse(problem: str) -> None:
             raise InputError(problem.replace(f"{table}, row", "Structure"))
 
-        with closing(start_run(queries, candidates=table, report=refuse, **options)) as run:
+        with closing(start_run(queries, candidates=table, warn=refuse, **options)) as run:
             [(_, rows)] = run.results()
             if rows[0]["status"] != "ok":
                 raise InputError(f"Feature {rows[0]['feature_id']} cannot be plotted: {rows[0]['note']}.")

@@ -16,8 +16,10 @@ from glacier_retrieval.spectra.query import Query
 
 NCE_INSTRUMENTS = ("orbitrap", "iontrap")  # on these, an energy without a unit is normalised
 _NUMBER = r"(\d{1,9}+(?:[.,]\d*+)?|\.\d++)([eE][-+]?\d{1,2})?"
-_PRECURSOR = re.compile(rf"\+?(?:(\d)[.,](?=\d{{3}}[.,]\d))?{_NUMBER}(?![\w.])")
-_TIME = re.compile(rf"(?:PT)?{_NUMBER}(?:\s*-\s*{_NUMBER})?\s*([a-zA-Z]?)")
+_PRECURSOR = re.compile(rf"\+?(?:(\d)[.,](?=\d{{3}}[.,]\d))?{_NUMBER}(?![\w.\uff0e])")
+_TIME = re.compile(rf"(?:PT)?{_NUMBER}(?:\s*-\s*{_NUMBER})?\s*([a-zA-Z:.,]?)")
+_CLOCK = re.compile(r"(?:(\d\d?):)?(\d{1,3}):(\d\d(?:\.\d+)?)")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)[.,](?=\d{3}[.,]\d)")
 _ELEMENT = "|".join(sorted(ELEMENTS, key=len, reverse=True))
 _FORMULA = re.compile(rf"\[?((?:(?:{_ELEMENT})(?:[1-9]\d{{0,2}})?(?!\d))++)\]?\d?[+-]?")
 
@@ -112,13 +114,17 @@ def _read_precursor(text: str) -> tuple[float | None, str]:
 
 def _read_time(fields: dict[str, str]) -> float | None:
     """In seconds; of a range, the middle."""
-    match = _TIME.match(fields.get("seconds") or fields.get("minutes", ""))
+    match = _TIME.match(text := fields.get("seconds") or fields.get("minutes", ""))
+    if match and match[5] in (":", ".", ","):
+        if clock := _CLOCK.match(text):
+            return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+        match = _TIME.match(_THOUSANDS_MARK.sub("", text))
     if not match:
         return None
     time = _number(match[1], match[2])
     if match[3]:
         time = (time + _number(match[3], match[4])) / 2
-    unit = match[5].lower() or ("s" if "seconds" in fields else "m")
+    unit = match[5].strip(":.,").lower() or ("s" if "seconds" in fields else "m")
     return time * 60 if unit == "m" else time
 
 

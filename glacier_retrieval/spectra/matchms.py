@@ -34,7 +34,12 @@ def _as_query(spectrum: "Spectrum", position: int) -> Query:
         if (text := _as_text(value)) not in MISSING:
             fields.setdefault(field_name(key), text)
     peaks = np.column_stack([spectrum.peaks.mz, spectrum.peaks.intensities]).astype(np.float64)
-    return make_query(fields, peaks, "", position, position, f"spectrum {position}")
+    # From an MSP file, which alone counts its peaks, matchms gives minutes or seconds and does not say which.
+    unclear_time = "peak_count" in fields and fields.pop("seconds", "")
+    query = make_query(fields, peaks, "", position, position, f"spectrum {position}")
+    if unclear_time:
+        query.note(f"retention time {unclear_time} left out, as matchms lost its unit; give the file's path instead")
+    return query
 
 
 def to_matchms(predicted: PredictedSpectrum) -> "Spectrum":

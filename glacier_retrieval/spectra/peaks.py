@@ -21,6 +21,7 @@ _GAP = r"[ \xa0\u202f'\u2019]"
 _FIRST_CELL = re.compile(rf'"?(?:\d{_GAP})?[\d.,]++"?[\t;]')
 _THOUSANDS_GAP = re.compile(rf"(?<=\d){_GAP}(?=\d{{3}}\b)")
 _COLUMN_TITLES = (r"m[/.]?z|mass", r"(rel\w*\W*)?(int|abund|height)|i$")
+_SPECTRUM_TITLE = re.compile(r"(feature|spectrum|scan|compound)[ _]?(id|number)?|precursor.*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?")
 
 
@@ -119,6 +120,9 @@ def _choose_columns(rows: list[list[float]], heading: str) -> tuple[list[int], t
     names = re.split(r"[\t;,]" if re.search(r"[\t;,]", heading) else r"\s+", heading.lower().replace('"', ""))
     named = [[i for i, name in enumerate(names) if re.match(title, name.strip())] for title in _COLUMN_TITLES]
     if all(named) and len(names) == width:
+        for column, name in enumerate(names):
+            if _SPECTRUM_TITLE.fullmatch(name.strip()) and len({tuple(row[column : column + 1]) for row in rows}) > 1:
+                raise InputError(f"the column '{name.strip()}' names several spectra; save them as MGF, or one a file")
         return [matches[0] for matches in named], ()
     if width > 2 and len(rows) > 1 and rows[0][0] < 2 and all(b[0] - a[0] == 1 for a, b in pairwise(rows)):
         return [1, 2], ("the first column of the peaks was taken as row numbers",)

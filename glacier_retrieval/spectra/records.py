@@ -20,7 +20,8 @@ _NESTED = frozenset(("subfield", "annotations", "peaks", "term", "synonym"))
 _FILE_FIELDS = ("charge", "ion_mode", "adduct", "energy", "nce", "instrument", "instrument_type", "activation")
 
 # A whole run of peak lines is one token, which keeps the Python loop short. Any other line is (key, separator, value).
-_PEAK_LINE = r"""[0-9]++\..*+\n|[ \t"(]*+[-+]?\.?\d++(?![A-Za-z_]\w*+[=:]).*+\n"""  # the usual kind first, for speed
+_NO_NUMBER = r"[A-Za-z]\w*+(?: [A-Za-z]++)*+[=:]|_|-\d++-\d"  # "2D structure:", "2024_a.raw", a date
+_PEAK_LINE = rf"""[0-9]++\..*+\n|[ \t"(]*+[-+]?\.?\d++(?!{_NO_NUMBER}).*+\n"""  # the usual kind first, for speed
 _TOKEN = re.compile(rf"((?:{_PEAK_LINE})++)|[ \t\ufeff]*+([#;!>].*+|[^=:\n]*+)([=:]?)(.*+)\n")
 
 

@@ -130,3 +130,28 @@ def test_bad_candidates_are_reported_with_row_and_reason(mgf, tmp_path):
     assert "row 4: The element Sn" in str(caught[0].message)
     assert "row 5: It has 129 heavy atoms" in str(caught[0].message)
     assert list(zip(hits.status, hits.n_candidates, strict=True)) == [("ok", 1), ("no_candidates", 0)]
+
+
+def test_a_candidate_table_as_pandas_saves_it(demo, tmp_path):
+    (tmp_path / "lists.csv").write_text(f"FeatureID,SMILES (canonical)\n1.0,{CAFFEINE}\n77,CCO\n")
+    with pytest.warns(UserWarning, match="row 3: no query has the feature_id '77'"):
+        hits = annotate([demo], candidates=tmp_path / "lists.csv")
+    assert hits.n_candidates.tolist() == [1, 0, 0, 0]
+
+
+def test_a_precursor_far_from_its_formula_is_noted(mgf, db):
+    record = "PEPMASS={}|ADDUCT=[M+H]+|FORMULA=C8H10N4O2|138.0662 100"
+    near, far = annotate(mgf(record.format(195.0877), record.format(195.1)), db=db, top=1).note
+    assert "ppm from" not in near
+    assert "63 ppm from the stated formula" in far
+
+
+def test_a_time_whose_unit_matchms_lost_is_left_out(db, tmp_path):
+    from matchms.importing import load_from_msp
+
+    path = tmp_path / "ms-dial.msp"
+    path.write_text("NAME: a\nRETENTIONTIME: 2.5\nPRECURSORMZ: 195.0877\nIONMODE: Positive\nNum Peaks: 1\n138.0662 9\n")
+    [hit] = annotate(load_from_msp(str(path)), db=db, top=1).itertuples()
+    assert np.isnan(hit.retention_time_s)
+    assert "lost its unit" in hit.note
+    assert annotate(path, db=db).retention_time_s[0] == 150

@@ -43,5 +43,5 @@ def test_held_out_molecules_are_never_trained_on(tmp_path):
     examples, lines = read(tmp_path, *records, record(PARACETAMOL, 152.07))
     assert [(example.fold, round(example.ion.mz)) for example in examples] == [("val", 205), ("train", 152)]
     assert "left out of train" in lines[0]
-    with pytest.raises(InputError, match="No spectrum of the train fold"):
+    with pytest.raises(InputError, match="in the val or test fold"):
         read(tmp_path, *records)

@@ -228,3 +228,10 @@ def test_gpu_workers_give_the_same_spectra_within_rounding(make, library, tmp_pa
     monkeypatch.setattr(workers.loky, "cpu_count", lambda: 2)
     for ours, theirs in zip(make(tmp_path, device="cuda").spectra(), library.spectra(), strict=True):
         assert np.abs(theirs.mz - ours.mz[ours.intensity.argmax()]).min() < 1e-5
+
+
+def test_a_build_that_predicts_nothing_fails_and_leaves_the_folder_usable(make, library, tmp_path):
+    (tmp_path / "tin.smi").write_text("C[Sn](C)(C)C\n")
+    with pytest.raises(InputError, match="No structure could be predicted"):
+        make(tmp_path / "library", tmp_path / "tin.smi", energy=np.int64(20))
+    assert contents(make(tmp_path / "library").folder) == contents(library.folder)

@@ -45,7 +45,7 @@ def inputs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(inputs):
     spectra, database = inputs
-    with closing(start_run(read_queries(spectra), db=database, device="cpu", report=print)) as run:
+    with closing(start_run(read_queries(spectra), db=database, device="cpu", warn=print)) as run:
         yield run
 
 

@@ -14,7 +14,7 @@ def ranked(run):
 
 @pytest.mark.parametrize("options", [{}, {"fragment_tolerance": "1ppm"}, {"bin_width": 1.0}], ids=str)
 def test_the_plot_matches_the_peaks_that_the_table_counts(inputs, options):
-    run = start_run(read_queries(inputs[0]), db=inputs[1], device="cpu", report=print, **options)
+    run = start_run(read_queries(inputs[0]), db=inputs[1], device="cpu", warn=print, **options)
     features = gather_evidence(ranked(run), run.engine, run.settings)["features"]
     hits = [hit for feature in features for hit in feature["hits"]]
     drawn = [sum(len(set(prediction["partners"]) - {-1}) for prediction in hit["predictions"]) for hit in hits]

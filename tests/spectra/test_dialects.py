@@ -113,3 +113,29 @@ def test_a_formula_that_cannot_be_searched_is_left_out(read, formula):
     (query,) = read(mgf(f"FORMULA={formula}"))
     assert (query.status, query.formula) == ("ok", "")
     assert formula in query.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("field", "seconds"), [("RT: 2:30", 150), ("RT: 1:02:30", 3750), ("RTINSECONDS: 1,234.5", 1234.5)]
+)
+def test_times_as_clocks_and_with_thousands(read, field, seconds):
+    [query] = read(f"Name: a\nPrecursorMZ: 195.0877\n{field}\nNum Peaks: 1\n138.0662 100\n")
+    assert query.retention_time_s == seconds
+
+
+@pytest.mark.parametrize("line", ["20240305_caffeine_std.raw", "2024-03-05 caffeine standard", "2D structure: none"])
+def test_text_that_begins_with_a_digit_is_no_peak(read, line):
+    [query] = read(f"{line}\n110.0713 22\n138.0662 100\n", precursor_mz=195.0877)
+    assert (query.status, query.mz.tolist()) == ("ok", [110.0713, 138.0662])
+
+
+def test_a_table_of_several_spectra_is_not_merged(read):
+    [query] = read("feature_id,mz,intensity\n7,69.0447,5\n8,83.0604,7\n", precursor_mz=195.0877)
+    assert query.status == "error"
+    assert "names several spectra" in query.notes[0]
+
+
+def test_records_in_two_encodings_are_both_read(read):
+    record = "Name: {}\nPrecursorMZ: 195.0877\nNum Peaks: 1\n138.0662 100\n\n"
+    queries = read(record.format("3”-O-x").encode() + record.format("5 µg").encode("cp1252"))
+    assert [(query.feature_id, query.status) for query in queries] == [("3”-O-x", "ok"), ("5 \ufffdg", "ok")]
