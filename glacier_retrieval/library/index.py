@@ -17,6 +17,7 @@ from glacier_retrieval.library.shards import Shard
 from glacier_retrieval.scoring.similarity import Tolerance
 
 ROWS_PER_SHARD = 1 << 32  # an ion's id is its shard's number times this, plus its row
+_PEAKS = 128  # of an ion; weaker ones add next to nothing to an entropy similarity
 _PAIRS_PER_STEP, _SPECTRA_PER_SCAN = 200_000, 256
 _PROPOSALS = 0.2  # of each kind, over the root of ions times hits: more ions hold more that are nearly the best
 
@@ -61,9 +62,8 @@ class Index:
         for number, shard in shards:
             is_positive = np.strings.endswith(shard["adduct"].astype(str), "+")
             rows = np.flatnonzero((shard["problem"] == "") & (is_positive == (polarity > 0)))
-            parts.append(
-                (number * ROWS_PER_SHARD + rows, shard["precursor_mz"][rows], shard.mz[rows], shard.levels[rows])
-            )
+            peaks = shard.mz[rows, :_PEAKS], shard.levels[rows, :, :_PEAKS]
+            parts.append((number * ROWS_PER_SHARD + rows, shard["precursor_mz"][rows], *peaks))
         self._ids, precursors, self._mz, self._levels = map(np.concatenate, zip(*parts, strict=True))
         self._by_precursor = np.argsort(precursors)
         self._recipe, self._precursors = recipe, precursors[self._by_precursor]

@@ -14,7 +14,7 @@ from glacier_retrieval.spectra.overrides import Overrides
 
 DEFAULT_ADDUCTS = ("[M+H]+", "[M-H]-")
 DEFAULT_ENERGIES = ("unknown", "10", "20", "40", "70", "120")
-PEAKS = 128  # of an ion, shared by its energies
+PEAKS = 256  # of an ion, shared by its energies; half as many cost the likelihood a point of top-1
 
 
 class Energy(NamedTuple):

@@ -33,7 +33,7 @@ class StoredIon(NamedTuple):
     adduct: str
     precursor_mz: float
     problem: str  # why it has no peaks
-    mz: np.ndarray  # [peaks] uint32 in MZ_UNIT, ascending, then zeros
+    mz: np.ndarray  # [peaks] uint32 in MZ_UNIT, the strongest first, then zeros
     levels: np.ndarray  # [energies, peaks] uint8
 
 
@@ -43,7 +43,7 @@ def compact(mz: np.ndarray, roots: np.ndarray, peaks: int) -> tuple[np.ndarray, 
     masses, column = np.unique(np.rint(mz[energy, position] / MZ_UNIT), return_inverse=True)
     table = np.zeros((len(roots), len(masses)), dtype=np.float32)
     table[energy, column] = roots[energy, position]
-    kept = np.sort(np.argsort(-table.max(0), kind="stable")[:peaks])
+    kept = np.argsort(-table.max(0), kind="stable")[:peaks]
     stored_mz, levels = np.zeros(peaks, dtype="<u4"), np.zeros((len(roots), peaks), dtype=np.uint8)
     stored_mz[: len(kept)] = masses[kept]
     levels[:, : len(kept)] = np.rint(TOP_LEVEL * np.sqrt(table[:, kept] / table.max(1, keepdims=True)))
