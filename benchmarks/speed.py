@@ -28,6 +28,7 @@ ONE_CORE = {
     "predict 1.smi --energy 30 -o out.msp": 1,
     "predict 100.smi --energy 30 -o out.msp": 100,
     "predict 10000.smi --energy 30 -o out.msp": 10_000,
+    "predict 50000.smi --energy 30 -o out.msp": 50_000,
     "predict large.smi --energy 30 -o out.msp": 1000,
     f"predict 10000.smi {FIVE_ENERGIES} -o out.msp": 10_000,
     PREDICT.format(1): 1,
@@ -49,6 +50,7 @@ ONE_CORE = {
 }
 TWO_CORES = {
     "predict 10000.smi --energy 30 -o out.msp": 10_000,
+    "predict 50000.smi --energy 30 -o out.msp": 50_000,
     "library build 10000.smi -o lib": 10_000,
     "annotate 10000.mgf --library lib -o out.tsv": 10_000,
     "library search lib 10000.mgf -o out.tsv": 10_000,
@@ -69,7 +71,7 @@ def write_inputs(data: Path) -> None:
     long = smiles[smiles.str.len() > 90][:5000]
     large = [text for text in long if 60 <= Chem.MolFromSmiles(text).GetNumAtoms() <= 128]
     for name, texts in (
-        {count: smiles[:count] for count in (1, 100, 10_000, 400_000)} | {"large": large[:1000]}
+        {count: smiles[:count] for count in (1, 100, 10_000, 50_000, 400_000)} | {"large": large[:1000]}
     ).items():
         Path(f"{name}.smi").write_text("\n".join(texts))
     Path("spectra.tsv.gz").symlink_to(data / "spectra.tsv.gz")
