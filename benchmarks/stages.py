@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import torch
@@ -76,6 +77,8 @@ if __name__ == "__main__":
         "list pieces": microseconds(lambda: [config.propose(ion.ion.graph) for ion in ions], len(ions)),
         **network(engine, ions, 1024, time.process_time),
     }
+    with patch("glacier_retrieval.model.devices.has_fast_bfloat16", lambda device: False):
+        cpu["network in float32"] = microseconds(lambda: engine.map(predict, ions), len(ions))
     gpu: object = NOT_MEASURED
     if torch.cuda.is_available():
         gpu = {"name": torch.cuda.get_device_name()}

@@ -24,7 +24,7 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Identify small molecules from MS/MS spectra."""
-    tune_process()
+    tune_process(training=click.get_current_context().invoked_subcommand == "train")
 
 
 for command in (

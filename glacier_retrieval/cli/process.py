@@ -9,10 +9,11 @@ import platform
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # of mallopt(3)
 
 
-def tune_process() -> None:
-    # oneDNN compiles a kernel for every shape, and molecules come in more shapes than its caches hold by default.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
+def tune_process(training: bool = False) -> None:
+    # oneDNN compiles and keeps a kernel for every shape, at up to a megabyte each. Prediction takes one size of
+    # molecule after another and needs few; training meets them all in random order.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "8192" if training else "256")
     # Importing torch makes a million objects, and by default the collector would walk through them again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -19,7 +19,7 @@ from glacier_retrieval.scoring.similarity import Tolerance
 ROWS_PER_SHARD = 1 << 32  # an ion's id is its shard's number times this, plus its row
 _PEAKS = 128  # of an ion; weaker ones add next to nothing to an entropy similarity
 _PAIRS_PER_STEP, _SPECTRA_PER_SCAN = 200_000, 256
-_PROPOSALS = 0.2  # of each kind, over the root of ions times hits: more ions hold more that are nearly the best
+_PROPOSALS = 0.14  # of each kind, over the root of ions times hits: more ions hold more that are nearly the best
 
 
 class Target(NamedTuple):

@@ -12,7 +12,7 @@ from numba import njit
 from glacier_retrieval.library.scans import STEPS, Scan
 from glacier_retrieval.library.scores import Probes
 
-_COMMON = 512  # bins
+_COMMON = 192  # bins
 _BIN, _FINE = 10_000, 1_000  # stored m/z units
 _SHARES = np.geomspace(0.0008, 0.5, STEPS - 1)  # of a spectrum's intensity, for each step but 0, which is no peak
 _STEPS_PER_LOG = 1 / math.log(_SHARES[1] / _SHARES[0])
