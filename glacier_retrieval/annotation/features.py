@@ -64,7 +64,7 @@ class Features:
         self._database = sqlite3.connect("")  # private and temporary, so the pickles are only ever our own
         self._database.executescript("""
             CREATE TABLE features (number INTEGER PRIMARY KEY, file, id, mz, UNIQUE (file, id));
-            CREATE TABLE queries (feature, query);
+            CREATE TABLE queries (feature INTEGER, query);  -- untyped, the join could not use the index
             CREATE INDEX by_feature ON queries (feature);
         """)
         for count, query in enumerate(map(overrides.apply, queries), 1):

@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from candidates.progress import no_progress
 from glacier_retrieval import InputError, Predictor, annotate, read_queries
 from glacier_retrieval.annotation import run
+from glacier_retrieval.annotation.features import Features
 from glacier_retrieval.annotation.table import COLUMNS
+from glacier_retrieval.spectra.overrides import Overrides
 from tests.molecules import CAFFEINE, PARACETAMOL, respelled
 
 CAFFEINE_PEAKS = "42.0338 6|69.0447 5|83.0604 7|110.0713 22|123.0427 6|138.0662 100"
@@ -155,3 +160,15 @@ def test_a_time_whose_unit_matchms_lost_is_left_out(db, tmp_path):
     assert np.isnan(hit.retention_time_s)
     assert "lost its unit" in hit.note
     assert annotate(path, db=db).retention_time_s[0] == 150
+
+
+def test_the_work_of_listing_features_grows_in_proportion(demo):
+    def steps(count):
+        [query, *_] = read_queries(demo)
+        features = Features((replace(query, feature_id=str(n)) for n in range(count)), Overrides(), no_progress)
+        taken = []
+        features._database.set_progress_handler(lambda: taken.append(1), 100)
+        assert len(list(features.by_mz())) == count
+        return len(taken)
+
+    assert steps(400) < 6 * steps(100)
