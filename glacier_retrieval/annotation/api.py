@@ -98,7 +98,7 @@ def start_run(
     if stored is not None:
         search = LibrarySearch(stored, settings, engine.model.sha256)
     elif candidates:
-        search = ListSearch(candidates, {feature.feature_id for feature in features.in_order()}, warn, progress)
+        search = ListSearch(candidates, features.ids(), warn, progress)
     else:
         search = DatabaseSearch(open_sources([db] if isinstance(db, str | Path) else db, progress), ppm)
     run = Run(features, search, engine, settings, journal)

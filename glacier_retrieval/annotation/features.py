@@ -78,6 +78,9 @@ class Features:
     def __len__(self) -> int:
         return self._database.execute("SELECT count(*) FROM features").fetchone()[0]
 
+    def ids(self) -> set[str]:
+        return {feature_id for (feature_id,) in self._database.execute("SELECT id FROM features")}
+
     def in_order(self) -> Iterator[Feature]:
         return self._select("number")
 

@@ -74,7 +74,7 @@ def build_library(
             with closing(results):
                 _store(results, folder, manifest, progress)
             write_rejections(folder, folder / _WORK, manifest)
-            if not any(facts.ions for facts in manifest.shards.values()):
+            if not manifest.ions:
                 raise InputError(f"No structure could be predicted; the reasons are in {folder / REJECTED}.")
             manifest.complete = True
             manifest.save(folder)
@@ -115,7 +115,7 @@ def _begin(folder: Path, wanted: Manifest, progress: Progress) -> Manifest:
             leftover.unlink()
     old, new = (asdict(manifest.recipe) | {"structures": manifest.inputs} for manifest in (found, wanted))
     if differences := [name for name in old if old[name] != new[name]]:
-        if any(facts.ions for facts in found.shards.values()):
+        if found.ions:
             raise InputError(
                 f"{folder} was built with a different choice of {' and '.join(differences)}"
                 " (see `glacier library info`); repeat its command, or build into another folder."

@@ -57,6 +57,11 @@ class Manifest:
         """The number of shards once it is complete."""
         return -(-self.structures // self.shard_size)
 
+    @property
+    def ions(self) -> int:
+        """Those that have spectra so far."""
+        return sum(facts.ions for facts in self.shards.values())
+
     def info(self) -> dict[str, Any]:
         recipe, shards = self.recipe, self.shards.values()
         return {
@@ -75,7 +80,7 @@ class Manifest:
             "rows_merged": self.rows - self.unreadable - self.structures,
             "structures": self.structures,
             "ions_rejected": sum(facts.failures for facts in shards),
-            "spectra": sum(facts.ions for facts in shards) * len(recipe.energies),
+            "spectra": self.ions * len(recipe.energies),
             "bytes": sum(facts.size for facts in shards),
         }
 

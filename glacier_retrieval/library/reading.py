@@ -117,10 +117,8 @@ class Library(Source):
                 structure, precursor_mz = found.structure, float(shard["precursor_mz"][row])
                 identity = (found.name, structure.smiles, structure.inchikey, structure.formula, found.database_id)
                 ion, by_mz = (parse_adduct(shard["adduct"][row]), precursor_mz), shard.mz[row].argsort()
-                mz, linear = (
-                    shard.mz[row, by_mz] * MZ_UNIT,
-                    np.square(np.square(shard.levels[row][:, by_mz] / TOP_LEVEL)),
-                )
+                mz = shard.mz[row, by_mz] * MZ_UNIT
+                linear = np.square(np.square(shard.levels[row][:, by_mz] / TOP_LEVEL))
                 for condition, intensity in zip(self.recipe.conditions(precursor_mz), linear, strict=True):
                     kept = intensity >= WEAKEST_PEAK
                     yield PredictedSpectrum(*identity, *ion, condition, model, mz[kept], intensity[kept])
