@@ -63,7 +63,7 @@ def search_library(
 def start_run(
     queries: Iterable[Query],
     *,
-    db: str | Path | Sequence[str | Path] = (),
+    db: str | Path | Sequence[str | Path] | None = None,
     candidates: str | Path | None = None,
     library: str | Path | Library | None = None,
     adduct: str | Sequence[str] = (),
@@ -84,7 +84,7 @@ def start_run(
     warn: Callable[[str], None],
 ) -> Run:
     """Check every option, then read and rank. The run that is returned holds the results until it is closed."""
-    if not isinstance(candidates, str | Path | None) or not isinstance(db, str | Path | Sequence):
+    if not isinstance(candidates, str | Path | None) or not isinstance(db, str | Path | Sequence | None):
         raise InputError("db and candidates take names or paths; save a table first, as with DataFrame.to_parquet.")
     if bool(db) + bool(candidates) + (library is not None) > 1:
         raise InputError("Give only one of --db, --candidates and --library.")
@@ -100,7 +100,7 @@ def start_run(
     elif candidates:
         search = ListSearch(candidates, features.ids(), warn, progress)
     else:
-        search = DatabaseSearch(open_sources([db] if isinstance(db, str | Path) else db, progress), ppm)
+        search = DatabaseSearch(open_sources([db] if isinstance(db, str | Path) else db or (), progress), ppm)
     run = Run(features, search, engine, settings, journal)
     run.rank(progress, warn)
     return run

@@ -172,3 +172,7 @@ def test_the_work_of_listing_features_grows_in_proportion(demo):
         return len(taken)
 
     assert steps(400) < 6 * steps(100)
+
+
+def test_no_database_means_the_starter(demo):
+    assert annotate(demo, db=None, top=1).name[0] == "caffeine"
