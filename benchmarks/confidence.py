@@ -14,12 +14,14 @@ from matplotlib.figure import Figure
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_softmax
 
-from benchmarks.folds import LISTS, Case, scored_fold
+from benchmarks.folds import Case, scored_fold
+from benchmarks.long_lists import scored_long_lists
 from glacier_retrieval.annotation import confidence
 from glacier_retrieval.annotation.matching import MEASURES
 from glacier_retrieval.annotation.settings import SIMILARITIES
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9)
+SIZES = ((1, 1), (2, 9), (10, 99), (100, 256), (257, 3000))
 BINS = 10
 RIDGE = 1e-4
 PLOT = Path("docs/confidence.png")
@@ -36,7 +38,7 @@ def trials(cases: list[Case]) -> list[Trial]:
     """Each list with its truth and without, at one size: in full, or cut to a size that is uniform in its log."""
     rng, made = np.random.default_rng(0), []
     for case in cases:
-        measures = case.measures[rng.choice(LISTS)]
+        measures = case.measures[rng.choice(list(case.measures))]
         if len(measures) < 2 or np.isnan(measures).any():
             continue
         size = len(measures) - 1 if rng.random() < 0.5 else int(len(measures) ** rng.random())
@@ -90,7 +92,7 @@ def report(made: list[Trial]) -> dict[str, object]:
     stated, right = best_hits(made)
     variants, sizes = np.array([t.variant for t in made]), np.array([len(t.measures) for t in made])
     groups = {"all": sizes > 0} | {name: variants == name for name in dict.fromkeys(variants)}
-    groups |= {f"{a} to {b} candidates": (a <= sizes) & (sizes <= b) for a, b in ((1, 1), (2, 9), (10, 99), (100, 256))}
+    groups |= {f"{a} to {b} candidates": (a <= sizes) & (sizes <= b) for a, b in SIZES}
     plot(stated, right)
     return {
         "lists": len(made),
@@ -115,7 +117,9 @@ def plot(stated: np.ndarray, right: np.ndarray) -> None:
 
 if __name__ == "__main__":
     step, data = sys.argv[1], Path(sys.argv[2])
+    fold = "val" if step == "fit" else "test"
+    made = trials(scored_fold(data, fold) + scored_long_lists(data, fold))
     if step == "fit":
-        confidence.WEIGHTS_FILE.write_text(json.dumps(fit(trials(scored_fold(data, "val")))._asdict()) + "\n")
+        confidence.WEIGHTS_FILE.write_text(json.dumps(fit(made)._asdict()) + "\n")
     else:
-        print(json.dumps(report(trials(scored_fold(data, "test"))), indent=2))
+        print(json.dumps(report(made), indent=2))

@@ -7,6 +7,7 @@ import gzip
 import json
 import pickle
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +17,10 @@ import numpy as np
 from candidates.candidate import Candidate
 from candidates.progress import no_progress
 from glacier_retrieval.annotation.features import Feature, Features
-from glacier_retrieval.annotation.matching import Block, fit_block
+from glacier_retrieval.annotation.matching import MEASURES, Block, fit_block
 from glacier_retrieval.annotation.settings import Settings
 from glacier_retrieval.annotation.shortlists import Entry, Shortlist
+from glacier_retrieval.annotation.table import SCORE_DIGITS
 from glacier_retrieval.cli.process import tune_process
 from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.featurize.annotated import read_annotated
@@ -29,7 +31,13 @@ from glacier_retrieval.spectra.overrides import Overrides
 from glacier_retrieval.spectra.query import Query
 
 SPECTRA_PER_ION = 3
+SHORTEST_LIST = 10
 LISTS = ("mass", "formula")
+
+
+class Contest(NamedTuple):
+    queries: list[Query]  # of one ion
+    lists: dict[str, list[str]]  # SMILES by kind of list
 
 
 class Case(NamedTuple):
@@ -39,26 +47,46 @@ class Case(NamedTuple):
     measures: dict[str, np.ndarray]  # by kind of list: [candidates, MEASURES], the truth first
 
 
-def scored_fold(data: Path, fold: str) -> list[Case]:
-    """About ten CPU-minutes, so the result is kept under runs/ for each model."""
-    tune_process()
-    engine = Engine.load()
-    kept = Path("runs") / f"{fold}-{engine.model.sha256[:12]}.pickle"
+def scored_fold(data: Path, fold: str, model: Path | None = None) -> list[Case]:
+    return kept_cases(fold, model, lambda: read_fold(data, fold, LISTS))
+
+
+def kept_cases(name: str, model: Path | None, contests: Callable[[], list[Contest]]) -> list[Case]:
+    """Scoring takes minutes, so the result is kept under runs/ for each model; delete it after changing a score."""
+    engine = Engine.load(model)
+    kept = Path("runs") / f"{name}-{engine.model.sha256[:12]}.pickle"
     if not kept.exists():
-        lists = {
-            kind: json.loads(gzip.decompress((data / f"candidates_{kind}.json.gz").read_bytes())) for kind in LISTS
-        }
-        by_ion, rng = defaultdict(list), np.random.default_rng(0)
-        for query in read_annotated(data / "spectra.tsv.gz"):
-            if query.fold == fold:
-                by_ion[query.smiles, query.adduct].append(query)
-        cases = []
-        for (smiles, _), queries in by_ion.items():
-            drawn = [queries[i] for i in rng.permutation(len(queries))[:SPECTRA_PER_ION]]
-            cases += _score_ion(_variants(drawn, rng), {kind: lists[kind][smiles] for kind in LISTS}, engine)
         kept.parent.mkdir(exist_ok=True)
-        kept.write_bytes(pickle.dumps(cases))
+        kept.write_bytes(pickle.dumps(score_ions(contests(), engine)))
     return pickle.loads(kept.read_bytes())
+
+
+def read_fold(data: Path, fold: str, kinds: tuple[str, ...]) -> list[Contest]:
+    lists = {kind: json.loads(gzip.decompress((data / f"candidates_{kind}.json.gz").read_bytes())) for kind in kinds}
+    by_ion, rng, contests = defaultdict(list), np.random.default_rng(0), []
+    for query in read_annotated(data / "spectra.tsv.gz"):
+        if query.fold == fold:
+            by_ion[query.smiles, query.adduct].append(query)
+    for (smiles, _), queries in by_ion.items():
+        drawn = [queries[i] for i in rng.permutation(len(queries))[:SPECTRA_PER_ION]]
+        contests.append(Contest(_variants(drawn, rng), {kind: lists[kind][smiles] for kind in kinds}))
+    return contests
+
+
+def score_ions(contests: list[Contest], engine: Engine) -> list[Case]:
+    tune_process()
+    return [case for contest in contests for case in _score_ion(*contest, engine)]
+
+
+def hits_by_molecule(cases: Iterable[Case], kind: str, similarity: str = Settings.similarity) -> dict[str, float]:
+    """Top-1 on lists of ten or more. A tie for first place among k counts 1/k, and an unpredicted truth is a miss."""
+    hits = defaultdict(list)
+    for case in cases:
+        scores = case.measures[kind][:, MEASURES.index(similarity)].round(SCORE_DIGITS)
+        if len(scores) >= SHORTEST_LIST:
+            first = scores == np.nanmax(scores)
+            hits[case.skeleton].append(first[0] / first.sum())
+    return {skeleton: np.mean(values) for skeleton, values in hits.items()}
 
 
 def _variants(queries: list[Query], rng: np.random.Generator) -> list[Query]:
@@ -97,6 +125,6 @@ def _score_ion(queries: list[Query], lists: dict[str, list[str]], engine: Engine
         usable = [row for row, skeleton in enumerate(skeletons) if skeleton in decoys and row not in fits[0].problems]
         rows[kind] = [skeletons.index(truth), *usable]
     return [
-        Case(truth, feature.file, feature, {kind: fit.measures[rows[kind]] for kind in LISTS})
+        Case(truth, feature.file, feature, {kind: fit.measures[rows[kind]] for kind in lists})
         for feature, fit in zip(block.features, fits, strict=True)
     ]

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import val_queries
-from benchmarks.validation import SHORTEST_LIST
+from benchmarks.folds import SHORTEST_LIST
 from glacier_retrieval import annotate, build_library
 from glacier_retrieval.cli.process import tune_process
 from glacier_retrieval.featurize.molecules import standardise_texts

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from glacier_retrieval.report.notebook import mirror_plot
     from glacier_retrieval.spectra.reading import read_queries
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Library",

@@ -19,18 +19,41 @@ if TYPE_CHECKING:
 @click.argument("spectra", nargs=-1, required=True, type=FILE)
 @click.option("-o", "--output", type=FILE, required=True)
 @click.option("--decoys", metavar="DB", help="Add decoys for --contrastive: this database's isomers, and mutations.")
-def pack(spectra: tuple[Path, ...], output: Path, decoys: str | None) -> None:
+@click.option("--unlabelled", type=FILE, help="Add these structures with their mean prediction by the teachers.")
+@click.option("--teacher", "teachers", type=FILE, multiple=True, help="A model file; give several.")
+@device_option
+def pack(
+    spectra: tuple[Path, ...],
+    output: Path,
+    decoys: str | None,
+    unlabelled: Path | None,
+    teachers: tuple[Path, ...],
+    device: str,
+) -> None:
     """Pack annotated SPECTRA (MassSpecGym-style tables, MGF or MSP) for training on a machine without RDKit."""
     from glacier_retrieval.core.packed import save_examples
 
-    check_output(output, filter(None, [*spectra, decoys]))
-    save_examples(output, _examples(spectra, decoys))
+    check_output(output, filter(None, [*spectra, decoys, unlabelled, *teachers]))
+    if bool(unlabelled) != bool(teachers):
+        raise click.UsageError("--unlabelled and --teacher go together.")
+    examples = _examples(spectra, decoys)
+    if unlabelled:
+        from candidates.tables import read_structures
+        from glacier_retrieval.prediction.engine import Engine
+        from glacier_retrieval.prediction.ensemble import predict_examples
+
+        engines = [Engine.load(teacher, device) for teacher in teachers]
+        with progress_bar() as progress:
+            predicted = predict_examples(read_structures(unlabelled), engines, examples, say, progress)
+        say(f"predicted: {len(predicted):,} ions.")
+        examples += predicted
+    save_examples(output, [example for example in examples if example.fold != "test"])
 
 
 @click.command()
 @click.argument("spectra", nargs=-1, required=True, type=FILE, metavar="SPECTRA_OR_PACKED...")
 @click.option("-o", "--output", type=FILE, required=True, help="The model file. The same command resumes a run.")
-@click.option("--config", help="default, paper, finetune (the default with --init) or a TOML file.")
+@click.option("--config", help="default, paper, distil, finetune (the default with --init) or a TOML file.")
 @click.option("--init", help="Fine-tune this model file, or `default` for the shipped weights.")
 @click.option("--contrastive", is_flag=True, help="Also rank each structure above its decoys; usually with --init.")
 @click.option("--decoys", metavar="DB", help="Their database, unless they are packed.  [default: starter]")

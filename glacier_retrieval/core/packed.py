@@ -12,8 +12,10 @@ from glacier_retrieval.core.graph import Graph
 from glacier_retrieval.core.ion import Ion
 from glacier_retrieval.core.storage import load_arrays, save_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KIND = "packed data"
+PREDICTED = "predicted"  # the fold of examples whose spectra come from other models
+PREDICTED_PEAKS = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ class Measurement:
 class Example:
     ion: Ion
     skeleton: str
-    fold: str  # "train" or "val"
+    fold: str  # "train", "val", "test" or PREDICTED
     measurements: list[Measurement]
     decoys: Sequence[Graph] = ()  # isomers, for contrastive training
 

@@ -26,13 +26,14 @@ def save_arrays(path: str | Path, kind: str, version: int, arrays: Mapping[str, 
 
 
 def load_arrays(path: str | Path, kind: str, version: int) -> tuple[dict[str, np.ndarray], Any]:
+    """Open a file of any format up to `version`."""
     if not Path(path).is_file():
         raise InputError(f"There is no {kind} file at {path}.")
     if _stored_kind(path) != kind:
         raise InputError(f"{path} is not a glacier-retrieval {kind} file, or is damaged.")
     with safe_open(path, "np") as file:
         header = file.metadata()
-        if header.get("format_version") != str(version):
+        if header.get("format_version") not in map(str, range(1, version + 1)):
             raise InputError(f"{path} is a {kind} file of a newer format; upgrade glacier-retrieval to read it.")
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
     if header.get("crc32") != _checksum(arrays, header.get("facts", "")):

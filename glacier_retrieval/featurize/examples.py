@@ -32,7 +32,7 @@ def read_examples(
     progress: Progress = no_progress,
     decoys: Source | None = None,
 ) -> list[Example]:
-    """Examples of the train and val folds. Each record that is left out goes to `report`, with the reason."""
+    """Examples of every fold. Each record that is left out goes to `report`, with the reason."""
     queries = (query for path in paths for query in read_annotated(path))
     examples: dict[tuple[str, Adduct, str], Example] = {}
     structures: dict[str, Structure] = {}
@@ -52,17 +52,16 @@ def read_examples(
     leaked = {example.skeleton for example in examples.values() if example.fold == "train"} & held_out
     if leaked:
         report(f"{len(leaked):,} skeletons of the train fold are also in val or test, and are left out of train.")
-    kept = [e for e in examples.values() if e.fold == "val" or (e.fold == "train" and e.skeleton not in leaked)]
+    kept = [e for e in examples.values() if e.fold != "train" or e.skeleton not in leaked]
     if not examples:
         raise InputError("No spectrum is usable; each needs peaks, a SMILES and an adduct.")
     if not any(example.fold == "train" for example in kept):
         raise InputError("Every usable molecule is in the val or test fold; add more, or state the fold `train`.")
     if decoys is None:
         return kept
-    drawn = draw_decoys(
-        {example.skeleton: structures[example.skeleton] for example in kept}, decoys, held_out, progress
-    )
-    return [replace(example, decoys=drawn[example.skeleton]) for example in kept]
+    truths = {example.skeleton: structures[example.skeleton] for example in kept if example.fold != "test"}
+    drawn = draw_decoys(truths, decoys, held_out, progress)
+    return [replace(example, decoys=drawn.get(example.skeleton, ())) for example in kept]
 
 
 def _convert(queries: list[Query]) -> list[tuple[Structure, Example] | str]:

@@ -1,6 +1,6 @@
 """Standardised structures -> graphs."""
 
-import math
+from itertools import repeat
 
 import numpy as np
 from rdkit import Chem
@@ -9,14 +9,7 @@ from rdkit.Chem.rdPartialCharges import ComputeGasteigerCharges
 from candidates.errors import InputError
 from candidates.standardise import Structure, standardise_all
 from glacier_retrieval.core.elements import ELEMENTS
-from glacier_retrieval.core.graph import (
-    BOND_COLUMNS,
-    MAX_HEAVY_ATOMS,
-    PARTIAL_CHARGE_UNIT,
-    RING_COUNT,
-    RING_SIZES,
-    Graph,
-)
+from glacier_retrieval.core.graph import MAX_HEAVY_ATOMS, PARTIAL_CHARGE_UNIT, Graph
 
 _ELEMENTS = {symbol: index for index, symbol in enumerate(ELEMENTS)}
 _HYBRIDISATIONS = {Chem.HybridizationType.names[n]: i for i, n in enumerate(("SP", "SP2", "SP3", "SP3D", "SP3D2"))}
@@ -33,55 +26,48 @@ def molecular_graph(structure: Structure) -> Graph:
     """Atoms come in the order of the canonical SMILES, so the spelling of the input leaves no trace."""
     if structure.heavy_atoms > MAX_HEAVY_ATOMS:
         raise InputError(f"It has {structure.heavy_atoms} heavy atoms; the limit is {MAX_HEAVY_ATOMS}.")
-    mol = Chem.MolFromSmiles(structure.smiles)
-    atoms, bonds = _atom_table(mol), _bond_table(mol)
+    mol = Chem.MolFromSmiles(structure.smiles, sanitize=False)
+    Chem.SanitizeMol(mol)  # the parser's own clean-up would also look for stereo centres
     rings = mol.GetRingInfo()
-    _mark_rings(atoms, rings.AtomRings())
-    _mark_rings(bonds, rings.BondRings())
-    return Graph(np.array(atoms, dtype=np.int16), np.array(bonds, dtype=np.int16).reshape(-1, BOND_COLUMNS))
+    return Graph(_table(rings.AtomRings(), _atom_columns(mol)), _table(rings.BondRings(), _bond_columns(mol)))
 
 
-def _atom_table(mol: Chem.Mol) -> list[list[int]]:
+def _atom_columns(mol: Chem.Mol) -> list[list[int]]:
+    """RDKit has no bulk accessors; mapping one getter over all atoms is the cheapest way in."""
     ComputeGasteigerCharges(mol)
-    rows = []
-    for index, symmetry_class in enumerate(Chem.CanonicalRankAtoms(mol, breakTies=False, includeChirality=False)):
-        atom = mol.GetAtomWithIdx(index)
-        symbol, partial_charge = atom.GetSymbol(), atom.GetDoubleProp("_GasteigerCharge")
-        if symbol not in _ELEMENTS:
-            raise InputError(f"The element {symbol} is not supported.")
-        rows.append(
-            [
-                0,
-                0,
-                _ELEMENTS[symbol],
-                atom.GetTotalNumHs(),
-                atom.GetFormalCharge(),
-                _HYBRIDISATIONS.get(atom.GetHybridization(), len(_HYBRIDISATIONS)),
-                atom.GetIsAromatic(),
-                round(partial_charge / PARTIAL_CHARGE_UNIT) if math.fabs(partial_charge) < 3 else 0,  # or not finite
-                symmetry_class,
-            ]
-        )
-    return rows
-
-
-def _bond_table(mol: Chem.Mol) -> list[list[int]]:
+    atoms = list(map(mol.GetAtomWithIdx, range(mol.GetNumAtoms())))
+    try:
+        elements = [_ELEMENTS[symbol] for symbol in map(Chem.Atom.GetSymbol, atoms)]
+    except KeyError as error:
+        raise InputError(f"The element {error.args[0]} is not supported.") from None
+    charges = map(Chem.Atom.GetDoubleProp, atoms, repeat("_GasteigerCharge"))
     return [
-        [
-            0,
-            0,
-            bond.GetBeginAtomIdx(),
-            bond.GetEndAtomIdx(),
-            _BOND_TYPES.get(bond.GetBondType(), len(_BOND_TYPES)),
-            bond.GetIsConjugated(),
-        ]
-        for bond in map(mol.GetBondWithIdx, range(mol.GetNumBonds()))
+        elements,
+        list(map(Chem.Atom.GetTotalNumHs, atoms)),
+        list(map(Chem.Atom.GetFormalCharge, atoms)),
+        [_HYBRIDISATIONS.get(kind, len(_HYBRIDISATIONS)) for kind in map(Chem.Atom.GetHybridization, atoms)],
+        list(map(Chem.Atom.GetIsAromatic, atoms)),
+        [round(charge / PARTIAL_CHARGE_UNIT) if abs(charge) < 3 else 0 for charge in charges],  # or not finite
+        list(Chem.CanonicalRankAtoms(mol, breakTies=False, includeChirality=False)),
     ]
 
 
-def _mark_rings(table: list[list[int]], rings: tuple[tuple[int, ...], ...]) -> None:
+def _bond_columns(mol: Chem.Mol) -> list[list[int]]:
+    bonds = list(map(mol.GetBondWithIdx, range(mol.GetNumBonds())))
+    return [
+        list(map(Chem.Bond.GetBeginAtomIdx, bonds)),
+        list(map(Chem.Bond.GetEndAtomIdx, bonds)),
+        [_BOND_TYPES.get(kind, len(_BOND_TYPES)) for kind in map(Chem.Bond.GetBondType, bonds)],
+        list(map(Chem.Bond.GetIsConjugated, bonds)),
+    ]
+
+
+def _table(rings: tuple[tuple[int, ...], ...], columns: list[list[int]]) -> np.ndarray:
+    """The columns RING_COUNT and RING_SIZES, then the given ones."""
+    counts, sizes = [0] * len(columns[0]), [0] * len(columns[0])
     for ring in rings:
         size_bit = 1 << (len(ring) - 3) if len(ring) <= 8 else 0
         for member in ring:
-            table[member][RING_COUNT] += 1
-            table[member][RING_SIZES] |= size_bit
+            counts[member] += 1
+            sizes[member] |= size_bit
+    return np.array([counts, sizes, *columns], dtype=np.int16).T.copy()

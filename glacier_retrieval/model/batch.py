@@ -13,14 +13,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from glacier_retrieval.core import graph as column
 from glacier_retrieval.core.adducts import SUPPORTED
 from glacier_retrieval.core.conditions import INSTRUMENTS, Condition
-from glacier_retrieval.core.elements import ELEMENTS
 from glacier_retrieval.core.ion import Ion
 from glacier_retrieval.core.pieces import unpack_pieces
 from glacier_retrieval.model import features
 from glacier_retrieval.model.config import ModelConfig
+from glacier_retrieval.model.devices import send
 
 
 @dataclass
@@ -71,40 +70,27 @@ class ConditionBatch:
 def batch_ions(
     ions: Sequence[Ion], proposals: Sequence[np.ndarray], config: ModelConfig, device: torch.device
 ) -> IonBatch:
-    count, size = len(ions), max(ion.graph.size for ion in ions)
-    atom_features = np.zeros((count, size, features.ATOM_FEATURES), dtype=np.float32)
-    composition = np.zeros((count, size, len(ELEMENTS)), dtype=np.float32)
-    symmetry_keys = np.zeros((count, size))
-    bond_features = np.zeros((count, size, features.BOND_FEATURES), dtype=np.float32)
-    bond_atoms = np.zeros((count, size, 2), dtype=np.int64)
-    bond_order = np.zeros((count, size), dtype=np.float32)
-    distance = np.zeros((count, size, size), dtype=np.int32)
-    paths = np.zeros((count, size, size, config.path_bonds), dtype=np.int32)
-    pieces = np.zeros((count, config.proposal_count(size), 16), dtype=np.uint8)
-    for row, (ion, proposed) in enumerate(zip(ions, proposals, strict=True)):
-        atoms, bonds = ion.graph.atoms, ion.graph.bonds
-        features.write_atom_features(atoms, bonds, atom_features[row])
-        features.write_bond_features(bonds, bond_features[row])
-        features.write_shortest_paths(len(atoms), bonds, distance[row], paths[row])
-        composition[row, : len(atoms)] = ion.graph.composition
-        symmetry_keys[row, : len(atoms)] = column.SYMMETRY_KEYS[atoms[:, column.SYMMETRY_CLASS]]
-        bond_atoms[row, : len(bonds)] = bonds[:, column.BEGIN : column.END + 1]
-        bond_order[row, : len(bonds)] = column.BOND_ORDERS[bonds[:, column.BOND_TYPE]]
-        pieces[row, : len(proposed)] = proposed
+    graphs, size = [ion.graph for ion in ions], max(ion.graph.size for ion in ions)
+    ends = np.cumsum([(0, 0), *((len(graph.atoms), len(graph.bonds)) for graph in graphs)], 0)
+    atoms, bonds = np.concatenate([graph.atoms for graph in graphs]), np.concatenate([graph.bonds for graph in graphs])
+    pieces = np.zeros((len(ions), config.proposal_count(size), 16), dtype=np.uint8)
+    for padded, proposed in zip(pieces, proposals, strict=True):
+        padded[: len(proposed)] = proposed
     arrays = (
-        *(atom_features, composition, symmetry_keys, bond_features, bond_atoms, bond_order, distance, paths),
+        *features.padded_features(atoms, bonds, ends, size, config.path_bonds),
         unpack_pieces(pieces, size).view(bool),
         np.array([SUPPORTED.index(ion.adduct) for ion in ions]),
         np.array([ion.adduct.change for ion in ions], dtype=np.float32),
         np.array([ion.adduct.charge for ion in ions], dtype=np.float32),
     )
-    return IonBatch(*(torch.from_numpy(array).to(device) for array in arrays))
+    return IonBatch(*(send(array, device) for array in arrays))
 
 
 def batch_conditions(ions: Sequence[int], conditions: Sequence[Condition], device: torch.device) -> ConditionBatch:
-    return ConditionBatch(
-        torch.tensor(ions, device=device),
-        torch.tensor([condition.mean_energy for condition in conditions], device=device),
-        torch.tensor([condition.stepped for condition in conditions], device=device),
-        torch.tensor([INSTRUMENTS.index(condition.instrument) for condition in conditions], device=device),
+    columns = (
+        np.array(ions, dtype=np.int64),
+        np.array([condition.mean_energy for condition in conditions], dtype=np.float32),
+        np.array([condition.stepped for condition in conditions], dtype=bool),
+        np.array([INSTRUMENTS.index(condition.instrument) for condition in conditions], dtype=np.int64),
     )
+    return ConditionBatch(*(send(column, device) for column in columns))

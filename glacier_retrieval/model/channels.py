@@ -1,5 +1,6 @@
-"""The ions that a fragment can give: two charge carriers and the neutral losses, each with hydrogen shifts."""
+"""The ions that a fragment can give: two charge carriers, neutral losses and gains, each with hydrogen shifts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from glacier_retrieval.core.elements import ELECTRON_MASS, ELEMENTS, HYDROGEN, M
 from glacier_retrieval.model.batch import IonBatch
 
 MAX_SHIFT = 6
-MAX_SHIFT_AFTER_LOSS = 2
+MAX_SHIFT_WITH_NEUTRAL = 2
 # Masses are whole micro-daltons, so that ions of one formula have exactly one m/z on any device.
 MASS_UNIT = 1e-6
 # How many more monovalent atoms an atom lets a molecule hold: its highest valence minus two.
@@ -21,25 +22,30 @@ class ProductIons(NamedTuple):
     mass: Tensor  # [B, F, C] int32, in MASS_UNIT
     possible: Tensor  # [B, F, C] bool
     precursor_mass: Tensor  # [B]
+    needs_orbitrap: Tensor  # [C] bool: the ion picks up a molecule of the collision cell's gas
 
 
 class Channels(nn.Module):
-    """Channel c adds `offsets[group[c]]` and `shift[c]` hydrogens to the fragment's own atoms."""
+    """Channel c adds `offsets[group[c]]`, `shift[c]` hydrogens and `gains[c]` to the fragment's own atoms."""
 
     group: Tensor
     shift: Tensor
     losses: Tensor
+    gains: Tensor
     masses: Tensor
     room: Tensor
 
-    def __init__(self, neutral_losses: tuple[str, ...]) -> None:
+    def __init__(self, losses: tuple[str, ...], gains: tuple[str, ...]) -> None:
         super().__init__()
-        limits = [MAX_SHIFT] * 2 + [MAX_SHIFT_AFTER_LOSS] * len(neutral_losses)
+        limits = [MAX_SHIFT] * 2 + [MAX_SHIFT_WITH_NEUTRAL] * len(losses + gains)
+        # By group, the molecule that is lost and the one that is gained, or "".
+        self.lost, self.gained = ("", "", *losses, *[""] * len(gains)), ("", "", *[""] * len(losses), *gains)
         channels = [(group, shift) for group, limit in enumerate(limits) for shift in range(-limit, limit + 1)]
         tables = {
             "group": [group for group, _ in channels],
             "shift": [shift for _, shift in channels],
-            "losses": np.reshape([parse_formula(loss) for loss in neutral_losses], (-1, len(ELEMENTS))),
+            "losses": _counts(self.lost[2:]),
+            "gains": _counts([self.gained[group] for group, _ in channels]),
             "masses": np.rint(MASSES / MASS_UNIT),
             "room": [_ROOM.get(element, -1) for element in ELEMENTS],
         }
@@ -81,4 +87,12 @@ class Channels(nn.Module):
         mass, precursor_mass = total(self.masses)
         electron = ions.charge.int()[:, None, None] * round(ELECTRON_MASS / MASS_UNIT)
         possible = heavy_fits[..., self.group] & (hydrogens >= 0) & (hydrogens <= most_hydrogens) & bondable
-        return ProductIons(mass - electron, possible, (precursor_mass - electron).flatten())
+        gained = (self.gains * self.masses).sum(-1, dtype=torch.int32)  # [C]
+        possible &= mass + gained <= precursor_mass
+        return ProductIons(mass + (gained - electron), possible, (precursor_mass - electron).flatten(), gained > 0)
+
+
+def _counts(formulas: Sequence[str]) -> np.ndarray:
+    """[formulas, E]"""
+    rows = [parse_formula(formula) if formula else np.zeros(len(ELEMENTS)) for formula in formulas]
+    return np.reshape(rows, (-1, len(ELEMENTS)))

@@ -13,7 +13,7 @@ from glacier_retrieval.core.storage import load_arrays, save_arrays
 from glacier_retrieval.model.config import ModelConfig
 from glacier_retrieval.model.glacier import Glacier
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_WEIGHTS = Path(__file__).with_name("default.safetensors")
 
 
@@ -37,7 +37,8 @@ def load_model(path: str | Path | None = None) -> TrainedModel:
     weights, facts = load_arrays(path, "model", FORMAT_VERSION)
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise InputError(f"{path} holds weights that are not finite; train it again with a lower learning rate.")
-    config = ModelConfig(**facts["config"] | {"neutral_losses": tuple(facts["config"]["neutral_losses"])})
+    neutrals = {name: tuple(facts["config"].get(name, ())) for name in ("neutral_losses", "neutral_gains")}
+    config = ModelConfig(**facts["config"] | neutrals)  # format 1 has no gains
     with torch.random.fork_rng(devices=[]):  # building a network must not disturb the caller's random numbers
         network = Glacier(config).eval()
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})

@@ -23,7 +23,8 @@ class ModelConfig:
     proposal_width: int = 48
     fragment_layers: int = 1
     fragment_heads: int = 2
-    neutral_losses: tuple[str, ...] = ("H2O", "CO", "CO2", "NH3", "HCN", "SO2", "CH2", "C2H2")
+    neutral_losses: tuple[str, ...] = ("H2O", "CO", "CO2", "NH3", "HCN", "SO2", "CH2", "C2H2", "H4O2")
+    neutral_gains: tuple[str, ...] = ("H2O", "N2")  # on an Orbitrap only
 
     def proposal_count(self, size: int) -> int:
         return max(1, self.proposals_per_atom * size)

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import torch
 
 from candidates.errors import InputError
@@ -15,6 +16,12 @@ def choose_device(name: str = "auto") -> torch.device:
     if name != "cpu" and not torch.cuda.is_available():
         raise InputError("PyTorch finds no CUDA GPU on this machine; use --device cpu.")
     return torch.device(name)
+
+
+def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a copy to the GPU does not wait for the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 @cache

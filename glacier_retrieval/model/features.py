@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from glacier_retrieval.core import graph as column
-from glacier_retrieval.core.elements import ELEMENTS
+from glacier_retrieval.core.elements import ELEMENTS, HYDROGEN
 from glacier_retrieval.core.graph import BEGIN, BOND_ORDERS, BOND_TYPE, END, neighbour_lists
 
 _GROUPS = ("H", "Na K", "B", "N P As", "C Si", "O S Se", "F Cl Br I", "Fe Co")
@@ -21,8 +21,37 @@ BOND_FEATURES = len(BOND_ORDERS) + 1 + _RING_FEATURES
 MAX_DISTANCE = 20
 
 
+@njit(cache=True, nogil=True)
+def padded_features(
+    all_atoms: np.ndarray, all_bonds: np.ndarray, ends: np.ndarray, size: int, steps: int
+) -> tuple[np.ndarray, ...]:
+    """The first fields of an IonBatch, from graphs laid end to end. Other threads run meanwhile."""
+    count = len(ends) - 1
+    atom_features = np.zeros((count, size, ATOM_FEATURES), dtype=np.float32)
+    composition = np.zeros((count, size, len(ELEMENTS)), dtype=np.float32)
+    symmetry_keys = np.zeros((count, size))
+    bond_features = np.zeros((count, size, BOND_FEATURES), dtype=np.float32)
+    bond_atoms = np.zeros((count, size, 2), dtype=np.int64)
+    bond_order = np.zeros((count, size), dtype=np.float32)
+    distance = np.zeros((count, size, size), dtype=np.int32)
+    paths = np.zeros((count, size, size, steps), dtype=np.int32)
+    for row in range(count):
+        atoms, bonds = all_atoms[ends[row, 0] : ends[row + 1, 0]], all_bonds[ends[row, 1] : ends[row + 1, 1]]
+        _write_atom_features(atoms, bonds, atom_features[row])
+        _write_bond_features(bonds, bond_features[row])
+        _write_shortest_paths(len(atoms), bonds, distance[row], paths[row])
+        for index, atom in enumerate(atoms):
+            composition[row, index, atom[column.ELEMENT]] = 1
+            composition[row, index, HYDROGEN] += atom[column.HYDROGENS]
+            symmetry_keys[row, index] = column.SYMMETRY_KEYS[atom[column.SYMMETRY_CLASS]]
+        for index, bond in enumerate(bonds):
+            bond_atoms[row, index] = bond[BEGIN], bond[END]
+            bond_order[row, index] = BOND_ORDERS[bond[BOND_TYPE]]
+    return atom_features, composition, symmetry_keys, bond_features, bond_atoms, bond_order, distance, paths
+
+
 @njit(cache=True)
-def write_atom_features(atoms: np.ndarray, bonds: np.ndarray, out: np.ndarray) -> None:
+def _write_atom_features(atoms: np.ndarray, bonds: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` [atoms, ATOM_FEATURES]."""
     start = neighbour_lists(len(atoms), bonds)[0]
     returns = _return_probabilities(len(atoms), bonds)
@@ -41,7 +70,7 @@ def write_atom_features(atoms: np.ndarray, bonds: np.ndarray, out: np.ndarray) -
 
 
 @njit(cache=True)
-def write_bond_features(bonds: np.ndarray, out: np.ndarray) -> None:
+def _write_bond_features(bonds: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` [bonds, BOND_FEATURES]."""
     for index, bond in enumerate(bonds):
         out[index, bond[BOND_TYPE]] = 1
@@ -50,7 +79,7 @@ def write_bond_features(bonds: np.ndarray, out: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def write_shortest_paths(atom_count: int, bonds: np.ndarray, distance: np.ndarray, paths: np.ndarray) -> None:
+def _write_shortest_paths(atom_count: int, bonds: np.ndarray, distance: np.ndarray, paths: np.ndarray) -> None:
     """Fill `distance` [atoms, atoms], and `paths` [atoms, atoms, steps] with each path's first bonds, from 1."""
     start, neighbour, bond = neighbour_lists(atom_count, bonds)
     queue = np.empty(atom_count, dtype=np.int64)

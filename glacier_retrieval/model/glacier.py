@@ -39,7 +39,7 @@ class Glacier(nn.Module):
         self.encoder = Encoder(config)
         self.detector = Detector(config)
         self.proposer = Proposer(config)
-        self.channels = Channels(config.neutral_losses)
+        self.channels = Channels(config.neutral_losses, config.neutral_gains)
         self.fragment_encoder = FragmentEncoder(config)
         self.intensity_head = IntensityHead(config, len(self.channels))
 

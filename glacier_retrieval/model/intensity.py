@@ -84,13 +84,15 @@ class IntensityHead(nn.Module):
         scale, shift = self.modulation(context).chunk(2, -1)  # [S, 1, D]
         hidden = torch.addcmul(shift, self.first(tokens).index_select(0, ion), 1 + scale).relu_()
         logits = self.channel_head(self.second(self.drop(hidden)).relu_())  # [S, F, C]
-        return logits.float().masked_fill_(~products.possible[ion], -torch.inf).flatten(1).softmax(-1)
+        elsewhere = conditions.instrument != INSTRUMENTS.index("orbitrap")
+        absent = ~products.possible[ion] | (elsewhere[:, None, None] & products.needs_orbitrap)
+        return logits.float().masked_fill_(absent, -torch.inf).flatten(1).softmax(-1)
 
 
 def _condition_features(conditions: ConditionBatch, precursor_mz: Tensor) -> Tensor:
     """[S, features]: Gaussian bumps over the roots of the absolute and the normalised energy, and the flags."""
-    energies = torch.stack([conditions.energy, conditions.energy * NCE_REFERENCE_MZ / precursor_mz], -1)
-    positions = (energies.sqrt() / energies.new_tensor([0.9, 1.3])).clamp(max=ENERGY_BUMPS - 1)
+    absolute, normalised = conditions.energy, conditions.energy * NCE_REFERENCE_MZ / precursor_mz
+    positions = torch.stack([absolute.sqrt() / 0.9, normalised.sqrt() / 1.3], -1).clamp(max=ENERGY_BUMPS - 1)
     bumps = (-0.5 * (positions[..., None] - torch.arange(ENERGY_BUMPS, device=positions.device)) ** 2).exp()
     flags = torch.stack([conditions.energy.isnan(), conditions.stepped], -1)
     return torch.cat([bumps.nan_to_num().flatten(1), flags, one_hot(conditions.instrument, len(INSTRUMENTS))], -1)

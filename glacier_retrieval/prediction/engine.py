@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from candidates.parallel import batched, parallel_map
@@ -18,7 +19,7 @@ from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.model.batch import batch_conditions, batch_ions
 from glacier_retrieval.model.checkpoint import TrainedModel, load_model
-from glacier_retrieval.model.devices import choose_device, mixed_precision
+from glacier_retrieval.model.devices import choose_device, mixed_precision, send
 from glacier_retrieval.model.glacier import Fragmentation, Glacier
 from glacier_retrieval.prediction.preparation import Prepared, prepare_all
 from glacier_retrieval.scoring.peaks import Peaks
@@ -28,6 +29,7 @@ ATOMS_PER_BATCH = {"cpu": 1024, "cuda": 65536}
 SPECTRA_PER_BATCH = {"cpu": 64, "cuda": 4096}
 IONS_PER_ROUND = 4096  # sorted by size together; this bounds the memory of a run
 _STRUCTURES_PER_TASK = 1024
+_GPU_THREADS = 2  # one builds a batch or reads its results while the GPU works on the other's
 
 Result = TypeVar("Result")
 
@@ -49,13 +51,15 @@ class Fragmented:
         with mixed_precision(self.device):
             return self.network.intensities(self.fragmentation, batch_conditions(rows, conditions, self.device))
 
-    def spectra(self, rows: Sequence[int], conditions: Sequence[Condition]) -> Peaks:
+    def spectra(self, rows: Sequence[int], conditions: Sequence[Condition], strongest: int = STRONGEST_IONS) -> Peaks:
         """Square-root intensities at distinct m/z, for the ions at `rows` of this batch."""
-        parts = []
+        mz, parts = self.fragmentation.mz, []
         for part in batched(range(len(rows)), SPECTRA_PER_BATCH[self.device.type]):
             ions = [rows[i] for i in part]
-            every_ion = Peaks(self.fragmentation.mz[ions], self.intensities(ions, [conditions[i] for i in part]))
-            parts.append(every_ion.strongest(STRONGEST_IONS).merged())
+            roots, numbers = self.intensities(ions, [conditions[i] for i in part]).topk(
+                min(strongest, mz.shape[1]), sorted=False
+            )
+            parts.append(Peaks(mz[send(np.array(ions), self.device)[:, None], numbers], roots).merged())
         return Peaks(*map(torch.cat, zip(*parts, strict=True)))
 
 
@@ -90,7 +94,8 @@ class Engine:
                 by_size[prepared.ion.graph.size].append((position, prepared))
         budget, threads = ATOMS_PER_BATCH[self.device.type], torch.get_num_threads()
         batches = [batch for size in sorted(by_size)[::-1] for batch in batched(by_size[size], max(1, budget // size))]
-        pool = ThreadPoolExecutor(threads if self.device.type == "cpu" else 1, "glacier", torch.set_num_threads, (1,))
+        workers = threads if self.device.type == "cpu" else min(threads, _GPU_THREADS)
+        pool = ThreadPoolExecutor(workers, "glacier", torch.set_num_threads, (1,))
         try:
             return list(chain.from_iterable(pool.map(partial(self._run, work), batches)))
         finally:

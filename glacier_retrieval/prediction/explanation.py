@@ -26,6 +26,7 @@ class ExplainedPeaks(NamedTuple):
     formulas: np.ndarray  # [peaks, elements] of the product ion
     atoms: np.ndarray  # [peaks, heavy atoms] bool: the fragment, in the order of the structure's SMILES
     losses: np.ndarray  # [peaks] the small molecule that the fragment then loses, or ""
+    gains: np.ndarray  # [peaks] the one that it picks up, or ""
 
 
 class Explanation(NamedTuple):
@@ -70,13 +71,11 @@ class _Products:
     def __init__(self, batch: Fragmented, prepared: list[Prepared]) -> None:
         config, channels = batch.network.config, batch.network.channels
         ions = batch_ions([p.ion for p in prepared], [p.proposals for p in prepared], config, batch.device)
-        offsets = channels.offsets(ions)  # [B, groups, E]
-        changes = offsets[:, channels.group]  # [B, C, E]
+        changes = channels.offsets(ions)[:, channels.group] + channels.gains  # [B, C, E]
         changes[..., HYDROGEN] += channels.shift
-        losses = [""] * (offsets.shape[1] - len(config.neutral_losses)) + list(config.neutral_losses)
         fragments = batch.fragmentation.fragments
         self.sizes = [len(p.ion.graph.atoms) for p in prepared]
-        self.losses = np.array(losses)[channels.group.tolist()]
+        self.losses, self.gains = np.array([channels.lost, channels.gained])[:, channels.group.tolist()]
         self.mz, self.fragments = batch.fragmentation.mz.cpu().numpy(), fragments.cpu().numpy()
         self.formulas = (fragments.float() @ ions.composition).to("cpu", torch.int16).numpy()
         self.changes = changes.to("cpu", torch.int16).numpy()
@@ -88,4 +87,4 @@ class _Products:
         fragment, channel = np.divmod(numbers[strongest], len(self.losses))
         formulas = self.formulas[row, fragment] + self.changes[row, channel]
         atoms = self.fragments[row, fragment, : self.sizes[row]]
-        return ExplainedPeaks(mz, np.bincount(peak, roots), formulas, atoms, self.losses[channel])
+        return ExplainedPeaks(mz, np.bincount(peak, roots), formulas, atoms, self.losses[channel], self.gains[channel])

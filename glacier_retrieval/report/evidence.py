@@ -100,15 +100,15 @@ def _hit(
 
 
 def _predicted(peaks: ExplainedPeaks, measured_mz: np.ndarray, settings: Settings) -> Json:
-    """An ion is [m/z, formula, atoms as a hexadecimal bit set, loss]; its partner is a measured peak's index, or -1."""
+    """An ion is [m/z, formula, atoms as a hex bit set, loss, gain]; its partner is a measured peak's index, or -1."""
     partners = _partners(peaks, measured_mz, settings)
     shown = partners >= 0
     shown[np.argsort(-peaks.roots)[:STRONGEST_PREDICTED]] = True
-    mz, roots, formulas, atoms, losses = (column[shown] for column in peaks)
+    mz, roots, formulas, atoms, losses, gains = (column[shown] for column in peaks)
     bit_sets = np.packbits(atoms, axis=1, bitorder="little")
     columns = (mz.round(6).tolist(), map(_formula, map(bytes, formulas)), [bytes(b).hex() for b in bit_sets])
     return {
-        "ions": list(zip(*columns, losses.tolist(), strict=True)),
+        "ions": list(zip(*columns, losses.tolist(), gains.tolist(), strict=True)),
         "heights": _heights(roots),
         "partners": partners[shown].tolist(),
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from candidates.errors import InputError
+from glacier_retrieval.core.packed import PREDICTED_PEAKS
 from glacier_retrieval.model.config import ModelConfig
 
 
@@ -16,12 +17,13 @@ class TrainingConfig:
     patience: int = 0  # stop after this many epochs without a better validation loss; 0 never stops
     ions_per_step: int = 32
     spectra_per_ion: int = 3
+    predicted_per_ion: int = 3  # in an epoch, predicted examples for each measured one, if the data has any
     peaks: int = 64
     hide_conditions: float = 0.15  # chance that a spectrum's energy is hidden, and the same for its instrument
 
     loss: str = "matched"  # or "binned": the paper's cosine distance over max-pooled bins
     bin_width: float = 0.01
-    likelihood_weight: float = 0.25
+    likelihood_weight: float = 0.5
     detector_weight: float = 0.1
     proposer_weight: float = 0.1
     decoys_per_ion: int = 0  # above 0, the contrastive loss is added
@@ -53,6 +55,10 @@ RECIPES = {
             epochs=10, ions_per_step=16, teacher_decay=0.0, learning_rate=2e-4, muon_rate=1e-3, warmup_steps=10
         ),
     ),
+    "distil": Recipe(
+        ModelConfig(),
+        TrainingConfig(epochs=8, ions_per_step=64, peaks=PREDICTED_PEAKS, teacher_decay=0.0, muon_rate=0.005),
+    ),
     "paper": Recipe(
         ModelConfig(
             width=256,
@@ -67,6 +73,7 @@ RECIPES = {
             fragment_layers=7,
             fragment_heads=8,
             neutral_losses=(),
+            neutral_gains=(),
         ),
         TrainingConfig(
             epochs=200,
@@ -89,7 +96,7 @@ RECIPES = {
     ),
 }
 _CHOICES = {"loss": ("matched", "binned"), "schedule": ("linear", "stepped")}
-_MAY_BE_ZERO = {"seed", "patience", "proposals_per_atom", "decoys_per_ion"}
+_MAY_BE_ZERO = {"seed", "patience", "proposals_per_atom", "decoys_per_ion", "predicted_per_ion"}
 CONTRASTIVE_DECOYS = 5
 Config = TypeVar("Config", ModelConfig, TrainingConfig)
 

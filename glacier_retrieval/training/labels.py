@@ -8,7 +8,7 @@ from numba import njit
 from glacier_retrieval.core.elements import ELECTRON_MASS, HYDROGEN, HYDROGEN_MASS, MASSES
 from glacier_retrieval.core.graph import BEGIN, BOND_ORDERS, BOND_TYPE, END
 from glacier_retrieval.core.ion import Ion
-from glacier_retrieval.core.packed import Example
+from glacier_retrieval.core.packed import PREDICTED, Example
 from glacier_retrieval.core.pieces import MAX_BREAKPOINTS, cut_costs, list_pieces, unpack_pieces
 from glacier_retrieval.model.channels import MAX_SHIFT
 
@@ -56,12 +56,15 @@ def label(example: Example, proposals: np.ndarray) -> Labels:
     spectra = [measurement.roots(PEAKS) for measurement in example.measurements]
     mz = np.concatenate([mz for mz, _ in spectra])
     weight = np.concatenate([roots / roots.sum() for _, roots in spectra])
+    groups = _group_proposals(Pieces(example.ion, proposals), mz, weight)
+    if example.fold == PREDICTED:  # the detector learns from measured peaks alone
+        return Labels(proposals[:0], np.zeros((0, 0), dtype=bool), *groups)
     pieces = Pieces(example.ion, list_pieces(example.ion.graph, PIECES_PER_ATOM * example.ion.graph.size))
     credit = _add_siblings(pieces, _add_ancestors(pieces, _assign_peaks(pieces, mz) @ weight))
     kept = np.argsort(-credit, kind="stable")[: np.count_nonzero(credit)]
     patterns = {pattern.tobytes(): pattern for pattern in pieces.boundary[kept] > 0}
     breakpoints = np.array(list(patterns.values()), dtype=bool).reshape(-1, pieces.atoms.shape[1])
-    return Labels(pieces.bit_sets[kept], breakpoints, *_group_proposals(Pieces(example.ion, proposals), mz, weight))
+    return Labels(pieces.bit_sets[kept], breakpoints, *groups)
 
 
 def _assign_peaks(pieces: Pieces, mz: np.ndarray) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import hashlib
 import math
+import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,7 +14,7 @@ import torch
 
 from candidates.errors import InputError
 from candidates.progress import Progress, no_progress
-from glacier_retrieval.core.packed import Example
+from glacier_retrieval.core.packed import PREDICTED, Example
 from glacier_retrieval.model.checkpoint import TrainedModel, save_model
 from glacier_retrieval.model.glacier import Glacier
 from glacier_retrieval.training.batches import Lesson, similar_sizes
@@ -51,16 +53,15 @@ def train(
     torch.manual_seed(config.seed)
     trainer = Trainer(init.network if init else Glacier(recipe.model), recipe, device)
     state = _start(trainer, checkpoint, _digest(examples, recipe, init), report)
-    training, validation = _lessons(examples, recipe, progress)
+    training, predicted, validation = _lessons(examples, recipe, progress)
     skeletons = frozenset(lesson.example.skeleton for lesson in training).union(init.skeletons if init else ())
-    per_epoch = math.ceil(len(training) / config.ions_per_step)
+    added = min(len(predicted), config.predicted_per_ion * len(training))  # each epoch takes the next so many
+    per_epoch = math.ceil((len(training) + added) / config.ions_per_step)
     started, saved_at = time.monotonic() - state.seconds, state.seconds
     while state.progress < 1 and state.stale_epochs < (config.patience or math.inf):
         epoch, done = divmod(state.step, per_epoch)
-        steps, losses = (
-            similar_sizes(training, config.ions_per_step, np.random.default_rng([config.seed, 0, epoch])),
-            [],
-        )
+        taken = training + [predicted[index % len(predicted)] for index in range(epoch * added, (epoch + 1) * added)]
+        steps, losses = similar_sizes(taken, config.ions_per_step, np.random.default_rng([config.seed, 0, epoch])), []
         for lessons in steps[done:]:
             if state.seconds - saved_at > CHECKPOINT_SECONDS:
                 trainer.save(checkpoint, asdict(state))
@@ -96,16 +97,18 @@ def _start(trainer: Trainer, checkpoint: Path, run: str, report: Callable[[str],
     return RunState(**facts)
 
 
-def _lessons(examples: Sequence[Example], recipe: Recipe, progress: Progress) -> tuple[list[Lesson], list[Lesson]]:
-    """The train and val folds, labelled. An ion of which no peak can be explained teaches nothing."""
-    lessons = []
-    for example in examples:
-        lessons.append(Lesson.of(example, recipe.model))
-        progress("Labelling", len(lessons), len(examples))
-    training = [lesson for lesson in lessons if lesson.example.fold == "train" and len(lesson.labels.fragments)]
+def _lessons(examples: Sequence[Example], recipe: Recipe, progress: Progress) -> tuple[list[Lesson], ...]:
+    """The train, predicted and val folds, labelled. An ion of which no peak can be explained teaches nothing."""
+    folds: dict[str, list[Lesson]] = defaultdict(list)
+    for done, example in enumerate(examples, 1):
+        if example.fold != "test":
+            folds[example.fold].append(Lesson.of(example, recipe.model))
+        progress("Labelling", done, len(examples))
+    training = [lesson for lesson in folds["train"] if len(lesson.labels.fragments)]
     if not training:
         raise InputError("No training spectrum has a peak that its structure explains; check structures and adducts.")
-    return training, [lesson for lesson in lessons if lesson.example.fold == "val"]
+    random.Random(recipe.training.seed).shuffle(folds[PREDICTED])
+    return training, folds[PREDICTED], folds["val"]
 
 
 def _digest(examples: Sequence[Example], recipe: Recipe, init: TrainedModel | None) -> str:

@@ -12,7 +12,7 @@ from glacier_retrieval.scoring.similarity import align, align_bins
 from glacier_retrieval.training.config import TrainingConfig
 
 LAYER_DECAY = 0.9
-LOSS_FLOOR = 1e-3  # above that of ranking, which bounds the pull of a peak that is barely predicted
+LOSS_FLOOR = 1e-5  # below that of ranking, so that a peak which is barely predicted still pulls
 
 
 def spectrum_loss(predicted: Peaks, measured: Peaks, config: TrainingConfig) -> Tensor:

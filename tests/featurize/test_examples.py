@@ -41,7 +41,11 @@ def test_a_bad_record_costs_only_itself(tmp_path):
 def test_held_out_molecules_are_never_trained_on(tmp_path):
     records = record(CAFFEINE, 195.088), record(CAFFEINE, 195.088, "test"), record(TRYPTOPHAN, 205.097, "val")
     examples, lines = read(tmp_path, *records, record(PARACETAMOL, 152.07))
-    assert [(example.fold, round(example.ion.mz)) for example in examples] == [("val", 205), ("train", 152)]
+    assert [(example.fold, round(example.ion.mz)) for example in examples] == [
+        ("test", 195),
+        ("val", 205),
+        ("train", 152),
+    ]
     assert "left out of train" in lines[0]
     with pytest.raises(InputError, match="in the val or test fold"):
         read(tmp_path, *records)

@@ -1,12 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
 
 from candidates.errors import InputError
+from glacier_retrieval import Predictor
 from glacier_retrieval.core.storage import save_arrays
+from glacier_retrieval.model import devices
 from glacier_retrieval.model.checkpoint import DEFAULT_WEIGHTS, FORMAT_VERSION, load_model, save_model
 from glacier_retrieval.model.devices import choose_device
+from tests.molecules import CAFFEINE
 
 
 def test_a_model_survives_saving(tmp_path):
@@ -19,6 +24,15 @@ def test_a_model_survives_saving(tmp_path):
         model.training,
     )
     torch.testing.assert_close(copy.network.state_dict(), model.network.state_dict(), rtol=0, atol=0)
+
+
+def test_a_model_of_format_1_predicts_what_it_did(monkeypatch):
+    monkeypatch.setattr(devices, "has_fast_bfloat16", lambda device: False)
+    predictor = Predictor.load(Path(__file__).with_name("format_1.safetensors"), "cpu")
+    [spectrum] = predictor.predict(CAFFEINE, energy=30, instrument="orbitrap")
+    strongest = (-spectrum.intensities).argsort()[:3]
+    assert spectrum.mz[strongest] == pytest.approx([138.0662, 110.0713, 195.0877], abs=1e-4)
+    assert spectrum.intensities[strongest] == pytest.approx([1, 0.2778, 0.1660], abs=1e-4)
 
 
 def test_the_shipped_file_is_small_and_names_its_training_skeletons():

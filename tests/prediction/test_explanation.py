@@ -73,3 +73,17 @@ def test_an_ion_without_a_prediction_gives_its_reason_and_spares_the_others(engi
     assert "lacks the atoms" in found[impossible]
     assert list(found[CAFFEINE].spectra) == [HIGH]
     assert explain(engine, {}) == {}
+
+
+def test_only_an_orbitrap_adds_water_or_nitrogen(engine):
+    ion = request("O=C(c1ccccc1)c1ccccc1", "[M+H]+")
+    conditions = [Condition((60.0,), instrument) for instrument in ("orbitrap", "qtof", "unknown")]
+    explanation = explain(engine, {ion: conditions})[ion]
+    orbitrap, *others = (explanation.spectra[condition] for condition in conditions)
+    assert all(set(peaks.gains) == {""} for peaks in others)
+    assert set(orbitrap.gains) == {"", "H2O", "N2"}
+    assert orbitrap.gains[abs(orbitrap.mz - 105.0447) < 1e-4].tolist() == ["N2"]  # on the phenyl cation
+    assert orbitrap.formulas @ MASSES - ELECTRON_MASS == pytest.approx(orbitrap.mz, abs=2e-5)
+    before = orbitrap.formulas - [parse_formula(gain or "H0") for gain in orbitrap.gains]
+    assert np.all((before >= 0) & (before <= explanation.ion.formula))
+    assert orbitrap.mz.max() < explanation.ion.mz + 1e-4

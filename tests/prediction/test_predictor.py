@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from itertools import product
 
 import numpy as np
@@ -8,12 +9,25 @@ from hypothesis import strategies as st
 
 from candidates.tables import StructureRow
 from glacier_retrieval import Predictor
+from glacier_retrieval.core.conditions import Condition
 from glacier_retrieval.core.elements import ELECTRON_MASS, HYDROGEN, HYDROGEN_MASS, MASSES
 from glacier_retrieval.model import devices
+from glacier_retrieval.model.config import ModelConfig
 from glacier_retrieval.model.glacier import Glacier
+from glacier_retrieval.prediction.engine import SPECTRA_PER_BATCH, STRONGEST_IONS, Fragmented
 from glacier_retrieval.scoring.peaks import stack_peaks
 from glacier_retrieval.scoring.similarity import align
-from tests.molecules import CAFFEINE, HIPPURIC_ACID, PARACETAMOL, TRISTEARIN, TRYPTOPHAN, ion_of, respelled, smiles
+from tests.molecules import (
+    CAFFEINE,
+    HIPPURIC_ACID,
+    PARACETAMOL,
+    TRISTEARIN,
+    TRYPTOPHAN,
+    batch_of,
+    ion_of,
+    respelled,
+    smiles,
+)
 
 KNOWN = [CAFFEINE, PARACETAMOL, TRYPTOPHAN, HIPPURIC_ACID, TRISTEARIN]
 
@@ -74,6 +88,17 @@ def test_every_peak_is_a_possible_ion_of_its_precursor(predictor, text, adduct):
     assert whole.any(1).all()
     assert (np.diff(spectrum.mz) > 0).all()
     assert spectrum.intensity.max() == 1
+
+
+def test_a_batch_never_waits_for_a_value_from_the_device(monkeypatch):
+    """A meta tensor has a shape and no values, so a step that would make a GPU synchronise raises."""
+    monkeypatch.setattr(torch, "autocast", lambda *args, **kwargs: nullcontext())
+    monkeypatch.setitem(SPECTRA_PER_BATCH, "meta", 2)
+    meta, network = torch.device("meta"), Glacier(ModelConfig())
+    ions = batch_of([ion_of(text) for text in KNOWN], network.config, meta)
+    with torch.inference_mode():
+        batch = Fragmented(network.to(meta).eval(), network(ions), [])
+        assert batch.spectra([0, 4, 4], [Condition((30.0,))] * 3).mz.shape == (3, STRONGEST_IONS)
 
 
 def test_more_energy_breaks_more(predictor):

@@ -1,13 +1,16 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
 
 from candidates.errors import InputError
 from glacier_retrieval.cli import main
+from glacier_retrieval.core.packed import load_examples
 from glacier_retrieval.model.checkpoint import load_model
 from glacier_retrieval.training import loop
 from glacier_retrieval.training.batches import Lesson
@@ -83,6 +86,15 @@ def test_fine_tuning_starts_from_the_given_weights(table, tmp_path):
         (a - b).abs().max() for a, b in zip(tuned.network.parameters(), shipped.network.parameters(), strict=True)
     ]
     assert 0 < max(changes) < 0.01
+
+
+def test_packed_data_of_format_1_opens_whole(examples):
+    for stored, fresh in zip(load_examples(Path(__file__).with_name("format_1.pack")), examples, strict=True):
+        assert (stored.skeleton, stored.fold, stored.ion.mz) == (fresh.skeleton, fresh.fold, fresh.ion.mz)
+        np.testing.assert_array_equal(stored.ion.graph.bonds, fresh.ion.graph.bonds)
+        for this, that in zip(stored.measurements, fresh.measurements, strict=True):
+            assert this.condition == that.condition
+            np.testing.assert_array_equal([this.mz, this.intensity], [that.mz, that.intensity])
 
 
 def test_packed_data_trains_without_rdkit_and_matchms(table, tmp_path):

@@ -2,8 +2,8 @@
 
 function pairPeaks(spectrum, prediction, fullHeight) {
   const measured = spectrum.mz.map((mz, i) => ({ mz, root: spectrum.heights[i] / fullHeight, side: 1 }));
-  const predicted = (prediction?.ions ?? []).map(([mz, formula, atoms, loss], i) => (
-    { mz, formula, atoms, loss, root: prediction.heights[i] / fullHeight, side: -1, partner: measured[prediction.partners[i]] }));
+  const predicted = (prediction?.ions ?? []).map(([mz, formula, atoms, loss, gain], i) => (
+    { mz, formula, atoms, loss, gain, root: prediction.heights[i] / fullHeight, side: -1, partner: measured[prediction.partners[i]] }));
   for (const peak of predicted) {
     if (peak.partner && !(peak.partner.partner?.root >= peak.root)) peak.partner.partner = peak;
   }
@@ -27,7 +27,7 @@ function describePeak(peak, ion) {
   const [measured, predicted] = peak.side > 0 ? [peak, peak.partner] : [peak.partner, peak];
   const values = (name, one) => line(`${name} ${one.mz.toFixed(4)} `, html("span", { class: "faint" }, `(${intensity(one)})`));
   if (!predicted) return [ion && line(html("strong", {}, "Not predicted")), values("Measured", measured)];
-  const lost = subtractFormula(ion.formula, predicted.formula);
+  const lost = lostFormula(ion, predicted);
   return [
     line(html("strong", {}, ionNodes(predicted.formula, ion.adduct)), " ",
       measured ? `${ppmError(measured, predicted)} ppm (${signed((measured.mz - predicted.mz) * 1000, 1)} mDa)` : "not observed"),
@@ -35,14 +35,17 @@ function describePeak(peak, ion) {
     values("Predicted", predicted),
     line(lost ? ["Loss of ", formulaNodes(lost)] : "The precursor"),
     predicted.loss && line("The lit fragment also loses ", formulaNodes(predicted.loss)),
+    predicted.gain && line("The lit fragment then picks up ", formulaNodes(predicted.gain)),
   ];
 }
+
+const lostFormula = (ion, predicted) => subtractFormula(ion.formula, subtractFormula(predicted.formula, predicted.gain));
 
 function peakTable(peaks, ion, point) {
   const measured = peaks.filter((peak) => peak.side > 0);
   const row = (peak) => html("tr", { tabindex: 0, pointerenter: () => point(peak), focus: () => point(peak) },
     [peak.mz.toFixed(4), intensity(peak), ...(peak.partner ? [
-      ionNodes(peak.partner.formula, ion.adduct), ppmError(peak, peak.partner), formulaNodes(subtractFormula(ion.formula, peak.partner.formula)),
+      ionNodes(peak.partner.formula, ion.adduct), ppmError(peak, peak.partner), formulaNodes(lostFormula(ion, peak.partner)),
     ] : ion ? ["", "", ""] : [])].map((cell) => html("td", {}, cell)));
   return [
     html("summary", {}, ion ? `Peak list: ${measured.filter((peak) => peak.partner).length} of ${measured.length} matched` : "Peak list"),
