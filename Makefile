@@ -68,9 +68,18 @@ $(RUNS)/nist20-%.txt: $(RUNS)/nist20-%.trained
 		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
 
 # The rest needs the open data set, in the folder DATA.
-weights: | $(INSTALLED) $(RUNS)
-	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" -o $(RUNS)/spectra.pack
-	$(GLACIER) train $(RUNS)/spectra.pack -o $(RUNS)/default.safetensors
+TEACHERS := $(foreach seed,0 1 2 3 4,$(RUNS)/teacher-$(seed).safetensors)
+
+weights: $(RUNS)/distil.pack
+	$(GLACIER) train $< --init $(firstword $(TEACHERS)) --config distil -o $(RUNS)/default.safetensors
+
+$(RUNS)/distil.pack: $(TEACHERS:.safetensors=.trained)
+	$(BIN)/python -m benchmarks.unlabelled "$(DATA)" 110000 > $(RUNS)/unlabelled.smi
+	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" --unlabelled $(RUNS)/unlabelled.smi $(TEACHERS:%=--teacher %) -o $@
+
+$(RUNS)/teacher-%.trained: | $(INSTALLED) $(RUNS)
+	$(GLACIER) train "$(DATA)/spectra.tsv.gz" --seed $* -o $(@:.trained=.safetensors)
+	touch $@
 
 bench: | $(INSTALLED) $(RUNS)
 	$(BIN)/python -m benchmarks.stages "$(DATA)" > $(RUNS)/stages.json

@@ -33,7 +33,7 @@ class LibrarySearch(DatabaseSearch):
             return []
         return [
             f"The library was predicted by the model {self._library.recipe.model[:12]}, not by the installed one;"
-            " `confidence` is fitted to the latter, and a report's plots show what was scored only with that --model."
+            " `confidence` may be off, and a report's plots show what was scored only with the library's as --model."
         ]
 
     def shortlist(self, feature: Feature) -> Shortlist:

@@ -36,17 +36,9 @@ def pack(
     check_output(output, filter(None, [*spectra, decoys, unlabelled, *teachers]))
     if bool(unlabelled) != bool(teachers):
         raise click.UsageError("--unlabelled and --teacher go together.")
-    examples = _examples(spectra, decoys)
-    if unlabelled:
-        from candidates.tables import read_structures
-        from glacier_retrieval.prediction.engine import Engine
-        from glacier_retrieval.prediction.ensemble import predict_examples
-
-        engines = [Engine.load(teacher, device) for teacher in teachers]
-        with progress_bar() as progress:
-            predicted = predict_examples(read_structures(unlabelled), engines, examples, say, progress)
-        say(f"predicted: {len(predicted):,} ions.")
-        examples += predicted
+    examples = (
+        _with_predictions(spectra, decoys, unlabelled, teachers, device) if unlabelled else _examples(spectra, decoys)
+    )
     save_examples(output, [example for example in examples if example.fold != "test"])
 
 
@@ -95,8 +87,25 @@ def train(
     say(f"Model written to {output}.")
 
 
+def _with_predictions(
+    paths: tuple[Path, ...], decoys: str | None, unlabelled: Path, teachers: tuple[Path, ...], device: str
+) -> list["Example"]:
+    from candidates.tables import read_structures
+    from glacier_retrieval.core.storage import is_safetensors
+    from glacier_retrieval.prediction.engine import Engine
+    from glacier_retrieval.prediction.ensemble import predict_examples
+
+    if any(path.is_file() and is_safetensors(path) for path in paths):
+        raise InputError("--unlabelled needs the spectrum files, as a packed file does not name the test molecules.")
+    engines, examples = [Engine.load(teacher, device) for teacher in teachers], _examples(paths, decoys)
+    with progress_bar() as progress:
+        predicted = predict_examples(read_structures(unlabelled), engines, examples, say, progress)
+    say(f"predicted: {len(predicted):,} ions.")
+    return examples + predicted
+
+
 def _examples(paths: tuple[Path, ...], decoys: str | None, default_decoys: str | None = None) -> list["Example"]:
-    from glacier_retrieval.core.packed import load_examples
+    from glacier_retrieval.core.packed import PREDICTED, load_examples
     from glacier_retrieval.core.storage import is_safetensors
 
     for path in paths:
@@ -115,7 +124,7 @@ def _examples(paths: tuple[Path, ...], decoys: str | None, default_decoys: str |
         with progress_bar() as progress:
             database = decoys or default_decoys
             examples = read_examples(paths, say, progress, open_sources([database], progress) if database else None)
-    for fold in ("train", "val"):
+    for fold in ("train", "val", *{PREDICTED} & {example.fold for example in examples}):
         members = [example for example in examples if example.fold == fold]
         count, molecules = sum(len(e.measurements) for e in members), len({e.skeleton for e in members})
         say(f"{fold}: {count:,} spectra of {len(members):,} ions of {molecules:,} molecules.")

@@ -119,6 +119,7 @@ def _begin(folder: Path, wanted: Manifest, progress: Progress) -> Manifest:
             raise InputError(
                 f"{folder} was built with a different choice of {' and '.join(differences)}"
                 " (see `glacier library info`); repeat its command, or build into another folder."
+                + (" If the shipped weights have changed since, see the changelog." if "model" in differences else "")
             )
         found = wanted  # nothing was predicted yet, so nothing is lost
     for number in found.damaged(folder, progress):

@@ -13,13 +13,14 @@ from candidates.standardise import Structure
 from candidates.tables import StructureRow, structures_of
 from glacier_retrieval.core.adducts import Adduct
 from glacier_retrieval.core.conditions import Condition
+from glacier_retrieval.core.ion import CATION
 from glacier_retrieval.core.packed import PREDICTED, PREDICTED_PEAKS, Example, Measurement
 from glacier_retrieval.prediction.engine import Engine, Fragmented
 from glacier_retrieval.prediction.predictor import Rejection
 from glacier_retrieval.prediction.preparation import Prepared
 from glacier_retrieval.scoring.peaks import Peaks
 
-MAX_STRUCTURES = 300_000  # a packed file lists its examples in a header, which safetensors holds to 100 MB
+MAX_STRUCTURES = 200_000  # a packed file lists its examples in a header, which safetensors holds to 100 MB
 SPECTRA_PER_ION = 3
 _NEIGHBOURS = 64
 _IONS_PER_TEACHER = 1024  # more than ranking takes, as the weak ions are where the teachers differ
@@ -32,11 +33,11 @@ def predict_examples(
     report: Callable[[str], None],
     progress: Progress = no_progress,
 ) -> list[Example]:
-    """Each structure as an ion like the `measured` ones of its mass. Held-out skeletons are passed over."""
+    """Each structure as an ion like `measured` ones of its mass. Held-out and repeated skeletons are passed over."""
     listed = list(islice(rows, MAX_STRUCTURES + 1))
     if len(listed) > MAX_STRUCTURES:
         raise InputError(f"There are over {MAX_STRUCTURES:,} unlabelled structures; give a sample of them.")
-    held_out = {example.skeleton for example in measured if example.fold != "train"}
+    passed = {example.skeleton for example in measured if example.fold != "train"}
     training = [example for example in measured if example.fold == "train"]
     # The student records the skeletons of its train fold, so what it learns from others would be a hidden leak.
     if foreign := set().union(*(teacher.model.skeletons for teacher in teachers)) - {e.skeleton for e in training}:
@@ -45,8 +46,10 @@ def predict_examples(
     for row, found in zip(listed, chain.from_iterable(parallel_map(structures_of, batched(listed, 1024))), strict=True):
         if not isinstance(found, Structure):
             report(str(Rejection(row, str(found))))
-        elif found.skeleton not in held_out:
-            wanted.append((row, found, *setups.draw(found.mass)))
+        elif found.skeleton not in passed:
+            passed.add(found.skeleton)
+            adduct, drawn = setups.draw(found.mass)
+            wanted.append((row, found, CATION if found.charge else adduct, drawn))
     examples: list[Example] = []
     remaining = iter(wanted)
     for ions in teachers[0].prepare((structure, [adduct]) for _, structure, adduct, _ in wanted):
@@ -66,7 +69,8 @@ class _Setups:
     """How ions of each mass are measured."""
 
     def __init__(self, examples: list[Example]) -> None:
-        self._examples = sorted(examples, key=lambda example: example.ion.mz)
+        neutral = [example for example in examples if example.ion.adduct != CATION] or examples
+        self._examples = sorted(neutral, key=lambda example: example.ion.mz)
         self._mz = np.array([example.ion.mz for example in self._examples])
         self._rng = np.random.default_rng(0)
 

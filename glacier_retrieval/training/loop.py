@@ -18,7 +18,7 @@ from glacier_retrieval.core.packed import PREDICTED, Example
 from glacier_retrieval.model.checkpoint import TrainedModel, save_model
 from glacier_retrieval.model.glacier import Glacier
 from glacier_retrieval.training.batches import Lesson, similar_sizes
-from glacier_retrieval.training.config import Recipe
+from glacier_retrieval.training.config import Recipe, TrainingConfig
 from glacier_retrieval.training.trainer import Trainer, load_checkpoint
 
 CHECKPOINT_SECONDS = 120
@@ -50,6 +50,7 @@ def train(
     config, checkpoint = recipe.training, Path(f"{output}.checkpoint")
     if config.decoys_per_ion and not any(example.decoys for example in examples):
         raise InputError("Contrastive training needs decoys, and the data has none; pack it again with --decoys.")
+    examples = _used(examples, config)
     torch.manual_seed(config.seed)
     trainer = Trainer(init.network if init else Glacier(recipe.model), recipe, device)
     state = _start(trainer, checkpoint, _digest(examples, recipe, init), report)
@@ -97,17 +98,23 @@ def _start(trainer: Trainer, checkpoint: Path, run: str, report: Callable[[str],
     return RunState(**facts)
 
 
+def _used(examples: Sequence[Example], config: TrainingConfig) -> list[Example]:
+    """The train and val folds, then in random order as many predicted examples as the epochs have room for."""
+    measured = [example for example in examples if example.fold in ("train", "val")]
+    predicted = [example for example in examples if example.fold == PREDICTED]
+    random.Random(config.seed).shuffle(predicted)
+    return measured + predicted[: config.epochs * config.predicted_per_ion * len(measured)]
+
+
 def _lessons(examples: Sequence[Example], recipe: Recipe, progress: Progress) -> tuple[list[Lesson], ...]:
     """The train, predicted and val folds, labelled. An ion of which no peak can be explained teaches nothing."""
     folds: dict[str, list[Lesson]] = defaultdict(list)
     for done, example in enumerate(examples, 1):
-        if example.fold != "test":
-            folds[example.fold].append(Lesson.of(example, recipe.model))
+        folds[example.fold].append(Lesson.of(example, recipe.model))
         progress("Labelling", done, len(examples))
     training = [lesson for lesson in folds["train"] if len(lesson.labels.fragments)]
     if not training:
         raise InputError("No training spectrum has a peak that its structure explains; check structures and adducts.")
-    random.Random(recipe.training.seed).shuffle(folds[PREDICTED])
     return training, folds[PREDICTED], folds["val"]
 
 

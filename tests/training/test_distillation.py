@@ -68,7 +68,7 @@ def test_a_student_learns_what_its_teachers_predict(examples, teachers, tiny, tm
 def test_packing_leaves_out_held_out_and_bad_structures(table, teachers, tmp_path):
     with_test = tmp_path / "spectra.tsv"
     with_test.write_text(table.read_text() + f"{UNLABELLED[0]}\t[M+H]+\t166.0863\t20\t120.0444\t100\ttest\n")
-    (tmp_path / "more.smi").write_text("\n".join([*UNLABELLED, TRYPTOPHAN, "C1CC", "C[Hg]C"]))
+    (tmp_path / "more.smi").write_text("\n".join([*UNLABELLED, TRYPTOPHAN, "C1CC", "C[Hg]C", UNLABELLED[1]]))
     arguments = [with_test, "--unlabelled", tmp_path / "more.smi", "-o", tmp_path / "pack"]
     assert "go together" in CliRunner().invoke(main, ["pack", *map(str, arguments)]).stderr
     result = CliRunner().invoke(main, ["pack", *map(str, arguments), *(f"--teacher={path}" for path in teachers)])
@@ -77,6 +77,8 @@ def test_packing_leaves_out_held_out_and_bad_structures(table, teachers, tmp_pat
     packed = load_examples(tmp_path / "pack")
     assert [e.skeleton for e in packed if e.fold == PREDICTED] == [standardise(s).skeleton for s in UNLABELLED[1:]]
     assert {example.fold for example in packed} == {"train", "val", PREDICTED}
+    again = [tmp_path / "pack", *arguments[1:3], "--teacher", teachers[0], "-o", tmp_path / "again"]
+    assert "needs the spectrum files" in CliRunner().invoke(main, ["pack", *map(str, again)]).stderr
 
 
 def test_too_many_structures_and_teachers_that_know_other_molecules_are_refused(examples, monkeypatch):
