@@ -68,13 +68,13 @@ $(RUNS)/nist20-%.txt: $(RUNS)/nist20-%.trained
 		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
 
 # The rest needs the open data set, in the folder DATA.
-TEACHERS := $(foreach seed,0 1 2 3 4,$(RUNS)/teacher-$(seed).safetensors)
+TEACHERS := $(foreach seed,0 1 2 3,$(RUNS)/teacher-$(seed).safetensors)
 
 weights: $(RUNS)/distil.pack
 	$(GLACIER) train $< --init $(firstword $(TEACHERS)) --config distil -o $(RUNS)/default.safetensors
 
 $(RUNS)/distil.pack: $(TEACHERS:.safetensors=.trained)
-	$(BIN)/python -m benchmarks.unlabelled "$(DATA)" 110000 > $(RUNS)/unlabelled.smi
+	$(BIN)/python -m benchmarks.unlabelled "$(DATA)" 100000 > $(RUNS)/unlabelled.smi
 	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" --unlabelled $(RUNS)/unlabelled.smi $(TEACHERS:%=--teacher %) -o $@
 
 $(RUNS)/teacher-%.trained: | $(INSTALLED) $(RUNS)

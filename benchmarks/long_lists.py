@@ -1,4 +1,4 @@
-"""Lists of up to thousands of candidates, where those of DATA stop at 256: all of structures.parquet within 10 ppm."""
+"""Lists of up to thousands of candidates, where those of DATA stop at 256: all of structures.parquet within 40 ppm."""
 
 from functools import cache
 from pathlib import Path
@@ -11,8 +11,8 @@ from rdkit.Chem.rdMolDescriptors import CalcExactMolWt
 from benchmarks.folds import Case, Contest, kept_cases, read_fold
 from candidates.parallel import batched, parallel_map
 
-IONS = 24  # those with the longest lists, one a molecule
-PPM = 10
+IONS = 16  # those with the longest lists, one a molecule
+PPM = 40
 LONGEST = 3000
 
 

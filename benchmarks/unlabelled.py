@@ -11,6 +11,7 @@ import pandas as pd
 
 BIOLOGICAL_WEIGHT = 3
 LENGTH_STEP = 5  # characters of SMILES
+COSTLY_LENGTH = 50  # longer ones are drawn less, as they take longer to learn from
 
 
 def draw(data: Path, count: int) -> pd.Series:
@@ -19,6 +20,7 @@ def draw(data: Path, count: int) -> pd.Series:
     wanted = (spectra.smiles[spectra.fold == "train"].drop_duplicates().str.len() // LENGTH_STEP).value_counts()
     sizes = pool.smiles.str.len() // LENGTH_STEP
     weights = (sizes.map(wanted) / sizes.map(sizes.value_counts())).fillna(0)
+    weights *= (COSTLY_LENGTH / pool.smiles.str.len()).clip(upper=1) ** 2
     weights = weights.where(~pool.biological, weights * BIOLOGICAL_WEIGHT)
     # The largest keys of this kind are a weighted draw without replacement (Efraimidis and Spirakis, 2006).
     keys = weights / np.random.default_rng(0).exponential(size=len(pool))

@@ -17,7 +17,7 @@ class TrainingConfig:
     patience: int = 0  # stop after this many epochs without a better validation loss; 0 never stops
     ions_per_step: int = 32
     spectra_per_ion: int = 3
-    predicted_per_ion: int = 3  # in an epoch, predicted examples for each measured one, if the data has any
+    predicted_per_ion: int = 4  # in an epoch, predicted examples for each measured one, if the data has any
     peaks: int = 64
     hide_conditions: float = 0.15  # chance that a spectrum's energy is hidden, and the same for its instrument
 
@@ -56,8 +56,7 @@ RECIPES = {
         ),
     ),
     "distil": Recipe(
-        ModelConfig(),
-        TrainingConfig(epochs=8, ions_per_step=64, peaks=PREDICTED_PEAKS, teacher_decay=0.0, muon_rate=0.005),
+        ModelConfig(dropout=0.0), TrainingConfig(epochs=6, ions_per_step=64, peaks=PREDICTED_PEAKS, teacher_decay=0.0)
     ),
     "paper": Recipe(
         ModelConfig(

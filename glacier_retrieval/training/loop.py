@@ -46,13 +46,17 @@ def train(
     report: Callable[[str], None] = lambda line: None,
 ) -> None:
     """Write the model with the best validation loss to `output`. The same call resumes an interrupted run."""
-    recipe = replace(recipe, model=init.network.config) if init else recipe
+    if init:
+        recipe = replace(recipe, model=replace(init.network.config, dropout=recipe.model.dropout))
     config, checkpoint = recipe.training, Path(f"{output}.checkpoint")
     if config.decoys_per_ion and not any(example.decoys for example in examples):
         raise InputError("Contrastive training needs decoys, and the data has none; pack it again with --decoys.")
     examples = _used(examples, config)
     torch.manual_seed(config.seed)
-    trainer = Trainer(init.network if init else Glacier(recipe.model), recipe, device)
+    network = Glacier(recipe.model)
+    if init:
+        network.load_state_dict(init.network.state_dict())
+    trainer = Trainer(network, recipe, device)
     state = _start(trainer, checkpoint, _digest(examples, recipe, init), report)
     training, predicted, validation = _lessons(examples, recipe, progress)
     skeletons = frozenset(lesson.example.skeleton for lesson in training).union(init.skeletons if init else ())
