@@ -28,7 +28,10 @@ STRONGEST_IONS = 256  # of a prediction, before ions of one formula are merged
 ATOMS_PER_BATCH = {"cpu": 1024, "cuda": 65536}
 SPECTRA_PER_BATCH = {"cpu": 64, "cuda": 4096}
 IONS_PER_ROUND = 4096  # sorted by size together; this bounds the memory of a run
-_STRUCTURES_PER_TASK = 1024
+_STRUCTURES_PER_TASK = 128
+_FEW_STRUCTURES = 1024  # are prepared sooner than workers start
+# On a CPU the workers and the network take turns, as side by side they evict each other from the caches.
+_STRUCTURES_PER_TURN = {"cpu": IONS_PER_ROUND, "cuda": 16 * IONS_PER_ROUND}
 _GPU_THREADS = 2  # one builds a batch or reads its results while the GPU works on the other's
 
 Result = TypeVar("Result")
@@ -77,8 +80,10 @@ class Engine:
         self, requests: Iterable[tuple[Structure | StructureRow, Sequence[Adduct]]]
     ) -> Iterator[list[Prepared | str]]:
         """For each structure and each of its adducts in turn, the ion or why there is none; a round at a time."""
-        results = parallel_map(
-            partial(prepare_all, config=self.network.config), batched(requests, _STRUCTURES_PER_TASK)
+        prepare = partial(prepare_all, config=self.network.config)
+        results = chain.from_iterable(
+            parallel_map(prepare, batched(turn, _STRUCTURES_PER_TASK), 1 if len(turn) <= _FEW_STRUCTURES else None)
+            for turn in batched(requests, _STRUCTURES_PER_TURN[self.device.type])
         )
         return batched(chain.from_iterable(results), IONS_PER_ROUND)
 
