@@ -62,11 +62,21 @@ def fit(made: list[Trial]) -> confidence.Calibration:
     signs = np.array(
         [confidence.signs_of_presence(*t[:2], confidence.shares_if_present(*t[:2], sharpness)) for t in made]
     )
-    side = np.array([1 if trial.present else -1 for trial in made])
-    presence = minimize(lambda weights: -np.log(expit(side * (signs @ weights))).mean(), np.zeros(signs.shape[1])).x
+    centre, spread = signs.mean(0).round(4).tolist(), signs.std(0).round(4).tolist()
+    terms = np.array([confidence.interactions(row, centre, spread) for row in signs])
+    presence = logistic_weights(terms, np.array([trial.present for trial in made]))
     clean = [trial.measures for trial in contests if trial.variant == "as measured"]
     temperatures = {name: temperature([m[:, MEASURES.index(name)] for m in clean]) for name in SIMILARITIES}
-    return confidence.Calibration(sharpness, presence.round(4).tolist(), temperatures)
+    return confidence.Calibration(sharpness, centre, spread, presence.round(4).tolist(), temperatures)
+
+
+def logistic_weights(terms: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = terms @ weights
+        loss = np.mean(np.logaddexp(0, logits) - outcomes * logits) + RIDGE * weights @ weights
+        return loss, (expit(logits) - outcomes) @ terms / len(terms) + 2 * RIDGE * weights
+
+    return minimize(loss_and_slope, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def temperature(scores: list[np.ndarray]) -> float:

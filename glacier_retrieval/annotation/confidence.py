@@ -16,14 +16,14 @@ from glacier_retrieval.annotation.matching import MEASURES
 WEIGHTS_FILE = Path(__file__).with_name("confidence.json")
 # Not fitted: a lone precursor fits every candidate, so all that is known is that a mass matches.
 WITHOUT_FRAGMENTS = 0.2
-_LIKELIHOOD, _ENTROPY, _EXPLAINED, _MATCHED = map(
-    MEASURES.index, ("likelihood", "entropy", "explained_intensity", "matched_peaks")
-)
+_SCORE, _LIKELIHOOD, _MATCHED = map(MEASURES.index, ("score", "likelihood", "matched_peaks"))
 
 
 class Calibration(NamedTuple):
     sharpness: list[float]  # weights of `Evidence.terms`
-    presence: list[float]  # weights of `signs_of_presence`
+    centre: list[float]  # the mean of each of `signs_of_presence`
+    spread: list[float]  # and its deviation
+    presence: list[float]  # weights of their `interactions`
     temperatures: dict[str, float]  # by similarity, the score difference that makes a candidate e times likelier
 
 
@@ -53,7 +53,8 @@ def confidences(measures: np.ndarray, evidence: Evidence, calibration: Calibrati
     if not evidence.fragment_peaks:
         return np.full(len(measures), WITHOUT_FRAGMENTS / len(measures))
     shares = shares_if_present(measures, evidence, calibration.sharpness)
-    return shares / (1 + np.exp(-signs_of_presence(measures, evidence, shares) @ calibration.presence))
+    terms = interactions(signs_of_presence(measures, evidence, shares), calibration.centre, calibration.spread)
+    return shares / (1 + np.exp(-terms @ calibration.presence))
 
 
 def shares_if_present(measures: np.ndarray, evidence: Evidence, sharpness: list[float]) -> np.ndarray:
@@ -65,5 +66,12 @@ def shares_if_present(measures: np.ndarray, evidence: Evidence, sharpness: list[
 def signs_of_presence(measures: np.ndarray, evidence: Evidence, shares: np.ndarray) -> np.ndarray:
     """The fit that the likely candidates have, their lead, and how many had the chance to fit by luck."""
     fit = shares @ measures
-    quality = [fit[_LIKELIHOOD] / 4, fit[_ENTROPY], fit[_EXPLAINED], np.log1p(fit[_MATCHED])]
-    return np.array([*evidence.terms, *quality, np.log(shares.max()), np.log(len(shares))])
+    fit[_MATCHED] = np.log1p(fit[_MATCHED])
+    leads = fit[_LIKELIHOOD] - measures[:, _LIKELIHOOD].mean(), np.log(shares.max())
+    return np.array([*evidence.terms[1:], *np.delete(fit, _SCORE), *leads, np.log(len(shares))])
+
+
+def interactions(signs: np.ndarray, centre: list[float], spread: list[float]) -> np.ndarray:
+    """1, each sign and the product of each pair. Signs level off, so that an unusual query is not extrapolated to."""
+    levelled = np.append(1, np.tanh((signs - centre) / spread / 2))
+    return np.outer(levelled, levelled)[np.tri(len(levelled), dtype=bool)]

@@ -18,7 +18,7 @@ from glacier_retrieval.prediction.engine import Engine, Fragmented
 from glacier_retrieval.scoring.peaks import Peaks, stack_peaks
 from glacier_retrieval.scoring.similarity import Alignment, align, align_bins, soften
 
-MEASURES = ("score", "cosine", "entropy", "explained_intensity", "matched_peaks", "likelihood")
+MEASURES = ("score", "cosine", "entropy", "explained_intensity", "matched_peaks", "likelihood", "observed")
 SCORED_PEAKS = 64
 EXPLAINING_SHARE = 1e-4  # of the predicted intensity; with less on it, a measured peak is not explained
 _PAIRS_PER_STEP = 4096
@@ -94,6 +94,7 @@ def measure(predicted: Peaks, measured: Peaks, settings: Settings, precursor_mz:
         "explained_intensity": (linear * explained).sum(1) / linear.sum(1).clamp(min=1e-30),
         "matched_peaks": explained.sum(1),
         "likelihood": softened.likelihood(),
+        "observed": softened.matched.sum(1),  # the share of the prediction; stray peaks leave it alone
     }
     return torch.stack([values[settings.similarity if name == "score" else name] for name in MEASURES], 1)
 

@@ -71,7 +71,7 @@ def _head(feature: Feature, status: str, notes: list[str]) -> Row:
 
 def _hit(feature: Feature, entry: Entry, measures: np.ndarray) -> Row:
     candidate, structure = entry.candidate, entry.candidate.structure
-    _, cosine, entropy, explained, matched, _ = measures.tolist()
+    _, cosine, entropy, explained, matched, *_ = measures.tolist()
     names = further_columns(COLUMNS, candidate.extra)
     return {
         "cosine": round(cosine, 4),

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from glacier_retrieval import annotate
 from glacier_retrieval.annotation.confidence import Evidence, confidences, shipped_calibration
+from glacier_retrieval.annotation.matching import MEASURES
 
 HEAD = "PEPMASS=195.0877|ADDUCT=[M+H]+|"
 
@@ -20,7 +21,7 @@ def test_a_lone_candidate_is_trusted_only_as_far_as_its_peaks_go(mgf, tmp_path):
 @given(st.integers(0, 1000), st.integers(1, 3000))
 def test_confidences_follow_the_likelihood_and_leave_room_for_an_absent_truth(seed, count):
     rng = np.random.default_rng(seed)
-    measures = rng.uniform(0, 1, (count, 6)) * [-9, 1, 1, 1, 30, -9]
+    measures = rng.uniform(0, 1, (count, 7)) * [-9, 1, 1, 1, 30, -9, 1]
     values = confidences(measures, Evidence(20, 1, 300), shipped_calibration())
     assert 0 < values.sum() < 1
-    assert (np.diff(values[measures[:, -1].argsort()]) >= 0).all()
+    assert (np.diff(values[measures[:, MEASURES.index("likelihood")].argsort()]) >= 0).all()

@@ -154,3 +154,18 @@ def test_the_command_with_one_hit_a_feature_and_a_long_table(visit, inputs, tmp_
     page.locator(ROWS, has_text="449").click()
     page.locator("h2", has_text="Feature 449").wait_for()
     assert len(ids(page)) < 60
+
+
+def test_a_gas_adduct_is_named_and_left_out_of_the_loss(visit, tmp_path):
+    peaks = "77.0386 50\n105.0335 100\n105.0447 40\n"
+    (tmp_path / "a.mgf").write_text(f"BEGIN IONS\nPEPMASS=183.0804\nION=[M+H]+\n{peaks}END IONS\n")
+    (tmp_path / "a.smi").write_text("O=C(c1ccccc1)c1ccccc1 benzophenone\n")
+    options = ["--db", tmp_path / "a.smi", "--instrument", "orbitrap", "--energy", 60, "--report", tmp_path / "a.html"]
+    assert CliRunner().invoke(annotate, list(map(str, [tmp_path / "a.mgf", *options]))).exit_code == 0
+    page = visit(tmp_path / "a.html")
+    page.locator("summary", has_text="Peak list").click()
+    page.locator("tbody tr", has_text="105.0447").focus()
+    text = page.locator(".readout").inner_text()
+    assert "C6H5N2+" in text
+    assert "Loss of C7H6O" in text
+    assert "picks up N2" in text
