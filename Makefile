@@ -68,7 +68,8 @@ $(RUNS)/nist20-%.txt: $(RUNS)/nist20-%.trained
 		--model $(<:.trained=.safetensors) -o $(@:.txt=.json) > $@
 
 # The rest needs the open data set, in the folder DATA.
-TEACHERS := $(foreach seed,0 1 2 3,$(RUNS)/teacher-$(seed).safetensors)
+# Teachers of different ages err differently. Their names hold the seed and the epochs.
+TEACHERS := $(foreach name,2-26 3-14 4-14 0-32,$(RUNS)/teacher-$(name).safetensors)
 
 weights: $(RUNS)/distil.pack
 	$(GLACIER) train $< --init $(firstword $(TEACHERS)) --config distil -o $(RUNS)/default.safetensors
@@ -78,7 +79,7 @@ $(RUNS)/distil.pack: $(TEACHERS:.safetensors=.trained)
 	$(GLACIER) pack "$(DATA)/spectra.tsv.gz" --unlabelled $(RUNS)/unlabelled.smi $(TEACHERS:%=--teacher %) -o $@
 
 $(RUNS)/teacher-%.trained: | $(INSTALLED) $(RUNS)
-	$(GLACIER) train "$(DATA)/spectra.tsv.gz" --seed $* -o $(@:.trained=.safetensors)
+	$(GLACIER) train "$(DATA)/spectra.tsv.gz" --seed $(subst -, --epochs ,$*) -o $(@:.trained=.safetensors)
 	touch $@
 
 bench: | $(INSTALLED) $(RUNS)
