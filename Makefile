@@ -13,7 +13,7 @@ $(INSTALLED): setup.cfg
 	touch $@
 
 demo: install
-	$(BIN)/glacier annotate examples/demo.mgf --top 3
+	$(BIN)/glacier annotate examples/demo.mgf --top 5
 
 test: install
 	$(BIN)/pytest

@@ -12,7 +12,7 @@ def glacier_annotate(*arguments):
 
 
 def test_the_demo_names_its_compounds_from_the_starter_database(demo):
-    result = glacier_annotate(demo, "--top", "3")
+    result = glacier_annotate(demo, "--top", "5")  # as `make demo`; four isomers of paracetamol nearly tie
     for name in ("caffeine", "acetaminophen", "tryptophan", "hippuric acid"):
         assert name in result.stdout.lower()
     summary, advice = result.stderr.splitlines()
