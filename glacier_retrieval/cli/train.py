@@ -124,8 +124,10 @@ def _examples(paths: tuple[Path, ...], decoys: str | None, default_decoys: str |
         with progress_bar() as progress:
             database = decoys or default_decoys
             examples = read_examples(paths, say, progress, open_sources([database], progress) if database else None)
-    for fold in ("train", "val", *{PREDICTED} & {example.fold for example in examples}):
+    for fold in ("train", "val", PREDICTED):
         members = [example for example in examples if example.fold == fold]
+        if fold == PREDICTED and not members:
+            continue
         count, molecules = sum(len(e.measurements) for e in members), len({e.skeleton for e in members})
         say(f"{fold}: {count:,} spectra of {len(members):,} ions of {molecules:,} molecules.")
     return examples

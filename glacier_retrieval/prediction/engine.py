@@ -59,10 +59,10 @@ class Fragmented:
         mz, parts = self.fragmentation.mz, []
         for part in batched(range(len(rows)), SPECTRA_PER_BATCH[self.device.type]):
             ions = [rows[i] for i in part]
-            roots, numbers = self.intensities(ions, [conditions[i] for i in part]).topk(
-                min(strongest, mz.shape[1]), sorted=False
+            every_ion = Peaks(
+                mz[send(np.array(ions), self.device)], self.intensities(ions, [conditions[i] for i in part])
             )
-            parts.append(Peaks(mz[send(np.array(ions), self.device)[:, None], numbers], roots).merged())
+            parts.append(every_ion.strongest(strongest).merged())
         return Peaks(*map(torch.cat, zip(*parts, strict=True)))
 
 
